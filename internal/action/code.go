@@ -1,0 +1,45 @@
+package action
+
+// A Code names the reason for an answer. Codes are stable: programs depend on them.
+type Code string
+
+// Why an action ran.
+const (
+	WithinAutonomy Code = "within_autonomy"
+	AllowedByRule  Code = "allowed_by_rule"
+	Approved       Code = "approved"
+	Lookup         Code = "lookup"
+)
+
+// NeedsApproval is the code of every decision that asks. The others here are its causes.
+const (
+	NeedsApproval Code = "needs_approval"
+	AskedByRule   Code = "asked_by_rule"
+	AboveAutonomy Code = "above_autonomy"
+	NoContract    Code = "no_contract"
+)
+
+// Why an action was refused.
+const (
+	UnknownTool      Code = "unknown_tool"
+	Held             Code = "held"
+	InvalidArguments Code = "invalid_arguments"
+	Protected        Code = "protected"
+	NotEnabled       Code = "not_enabled"
+	DeniedByRule     Code = "denied_by_rule"
+	CheckFailed      Code = "check_failed"
+	PolicyError      Code = "policy_error"
+	DeniedByOwner    Code = "denied_by_owner"
+	ApprovalExpired  Code = "approval_expired"
+	UnknownApproval  Code = "unknown_approval"
+	TooManyApprovals Code = "too_many_approvals"
+	OverLimit        Code = "over_limit"
+	Unavailable      Code = "server_unavailable"
+	NotRecorded      Code = "not_recorded"
+)
+
+// What became of an action that was let through.
+const (
+	AnswerLost Code = "answer_lost"
+	AlreadyRan Code = "already_ran"
+)

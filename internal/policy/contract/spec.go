@@ -1,0 +1,81 @@
+package contract
+
+import "remit/internal/action"
+
+// A Spec is a contract as the owner writes it.
+type Spec struct {
+	Effect      action.Effect     `yaml:"effect"`
+	Args        map[string][]Role `yaml:"args"` // by argument, or by a path such as "edits[*].file"
+	Base        string            `yaml:"base"` // the path argument at which other relative paths begin
+	Folders     Folders           `yaml:"folders"`
+	Inject      map[string]string `yaml:"inject"` // CEL, by argument
+	Destination string            `yaml:"destination"`
+	Key         []string          `yaml:"key"`
+	Repeatable  bool              `yaml:"repeatable"`
+	Returns     Returns           `yaml:"returns"`
+	Checks      []CheckSpec       `yaml:"checks"`
+}
+
+// Returns says what a tool's result holds. Left empty, it is untrusted and private.
+type Returns struct {
+	Trust Trust        `yaml:"trust"`
+	Class action.Class `yaml:"class"`
+}
+
+// A CheckSpec is a condition on the result of a read-only lookup.
+type CheckSpec struct {
+	Lookup  *LookupSpec `yaml:"lookup"`
+	Require string      `yaml:"require"`
+	Else    string      `yaml:"else"`
+}
+
+// A LookupSpec names a tool of the same server, and gives its arguments in CEL.
+type LookupSpec struct {
+	Tool string            `yaml:"tool"`
+	Args map[string]string `yaml:"args"`
+}
+
+// A Role says what an argument means.
+type Role string
+
+// The roles.
+const (
+	Path      Role = "path"
+	URL       Role = "url"
+	Recipient Role = "recipient"
+	Text      Role = "text"
+	Command   Role = "command"
+	SQL       Role = "sql"
+	Named     Role = "named"
+	Data      Role = "data"
+)
+
+// Choices lists the values that a file may give.
+func (Role) Choices() []string {
+	return []string{"path", "url", "recipient", "text", "command", "sql", "named", "data"}
+}
+
+// Trust says whether outsiders can write what a tool returns.
+type Trust string
+
+// The two kinds of result.
+const (
+	Trusted   Trust = "trusted"
+	Untrusted Trust = "untrusted"
+)
+
+// Choices lists the values that a file may give.
+func (Trust) Choices() []string { return []string{"trusted", "untrusted"} }
+
+// Folders says what a path that names a folder stands for. Left empty, it is the Contents for a
+// call that changes something, and the folder Itself for one that does not.
+type Folders string
+
+// The two readings of a folder.
+const (
+	Contents Folders = "contents"
+	Itself   Folders = "itself"
+)
+
+// Choices lists the values that a file may give.
+func (Folders) Choices() []string { return []string{"contents", "itself"} }

@@ -1,0 +1,124 @@
+// Package wire reads and writes MCP messages without re-encoding them. It knows nothing of policy.
+package wire
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// MaxMessage is the size of the largest message that Remit reads, in either direction.
+const MaxMessage = 64 << 20
+
+// A Message is one JSON-RPC request, notification or answer.
+type Message struct {
+	ID     jsontext.Value // a string or a number; nil in a notification
+	Method string         // empty in an answer
+	Params Object
+	Result Object
+	Error  *Error
+}
+
+// IsRequest reports whether m expects an answer.
+func (m Message) IsRequest() bool { return m.Method != "" && m.ID != nil }
+
+// Parse reads one message in one pass. The message points into data. A failure is an *Error that
+// suits an answer, and the message then holds whatever id and method had been read.
+func Parse(data []byte) (Message, error) {
+	var m Message
+	var version string
+	var seen []string
+	var invalid error
+	dec := newDecoder(data)
+	err := readMembers(dec, func(name string) (err error) {
+		known := slices.Contains([]string{"jsonrpc", "id", "method", "params", "result", "error"}, name)
+		if known && slices.Contains(seen, name) {
+			invalid = Errorf(InvalidRequest, "the message has two %q members", name)
+		} else if known {
+			seen = append(seen, name)
+		}
+		if isObject := dec.PeekKind() == '{'; name == "params" && isObject {
+			m.Params, err = readObject(dec, data)
+			return err
+		} else if name == "result" && isObject {
+			m.Result, err = readObject(dec, data)
+			return err
+		}
+		value, err := readValue(dec, data)
+		switch kind := value.Kind(); {
+		case err != nil || kind == 'n' || !known:
+		case name == "jsonrpc":
+			version = Text(value)
+		case name == "id" && (kind == '"' || kind == '0'):
+			m.ID = value
+		case name == "method" && kind == '"':
+			m.Method = Text(value)
+		case name == "error" && kind == '{':
+			m.Error = parseError(value)
+		default:
+			invalid = Errorf(InvalidRequest, "the message's %q has the wrong type", name)
+		}
+		return err
+	})
+	if err == nil {
+		if _, end := dec.ReadToken(); !errors.Is(end, io.EOF) {
+			err = errors.New("text follows the message")
+		}
+	}
+	switch {
+	case errors.Is(err, errNotObject):
+		return m, Errorf(InvalidRequest, "a message must be a JSON object")
+	case err != nil:
+		return m, Errorf(ParseError, "not valid JSON: %v", err)
+	case invalid != nil:
+		return m, invalid
+	case version != "2.0":
+		return m, Errorf(InvalidRequest, `the message lacks "jsonrpc":"2.0"`)
+	case m.Method != "" && m.ID == nil && slices.Contains(seen, "id"):
+		return m, Errorf(InvalidRequest, "a request's id must not be null")
+	case m.Method == "" && m.Result == nil && m.Error == nil:
+		return m, Errorf(InvalidRequest, "the message has no method, result or error")
+	}
+	return m, nil
+}
+
+// Append adds m to dst as JSON with no line break in it. The id always comes before the content.
+func (m Message) Append(dst []byte) []byte {
+	start := len(dst)
+	dst = slices.Grow(dst, 64+len(m.ID)+len(m.Method)+m.Params.size()+m.Result.size())
+	dst = append(dst, `{"jsonrpc":"2.0"`...)
+	if m.ID != nil {
+		dst = append(append(dst, `,"id":`...), m.ID...)
+	} else if m.Method == "" {
+		dst = append(dst, `,"id":null`...)
+	}
+	switch {
+	case m.Method != "":
+		dst = appendString(append(dst, `,"method":`...), m.Method)
+		if m.Params != nil {
+			dst = m.Params.Append(append(dst, `,"params":`...))
+		}
+	case m.Error != nil:
+		dst = m.Error.Object().Append(append(dst, `,"error":`...))
+	default:
+		dst = m.Result.Append(append(dst, `,"result":`...))
+	}
+	flatten(dst[start:])
+	return append(dst, '}')
+}
+
+// flatten blanks line breaks, which valid JSON holds only between tokens.
+func flatten(text []byte) {
+	for _, c := range []byte("\r\n") {
+		for rest := text; ; {
+			i := bytes.IndexByte(rest, c)
+			if i < 0 {
+				break
+			}
+			rest[i], rest = ' ', rest[i+1:]
+		}
+	}
+}
