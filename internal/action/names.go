@@ -13,6 +13,6 @@ func parseName[T ~uint8](v *T, what string, names []string, text []byte) error {
 		known := strings.TrimPrefix(strings.Join(names, ", "), ", ")
 		return fmt.Errorf("unknown %s %q; use one of %s", what, text, known)
 	}
-	*v = T(i) //nolint:gosec // the lists are a few names long
+	*v = T(i)
 	return nil
 }
