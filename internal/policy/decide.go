@@ -1,0 +1,82 @@
+package policy
+
+import (
+	"fmt"
+
+	"remit/internal/action"
+)
+
+// Decide judges a call. The first step that denies ends it, and a later step can only tighten.
+// If the code is NeedsLookups, the gate runs them and decides again.
+func (p *Policy) Decide(t *Task, c *Call, f Facts) action.Decision {
+	d, refused := p.admit(t, c, f)
+	if refused {
+		return d
+	}
+	if d = p.applyRules(t, c, f); d.Verdict == action.Deny {
+		return d
+	}
+	if refusal, refused := c.check(f); refused {
+		return refusal
+	}
+	return d
+}
+
+// DecideLookup judges a check's lookup, which the owner asked for: it needs no grant and no rule.
+func (p *Policy) DecideLookup(t *Task, c *Call, f Facts) action.Decision {
+	if d, refused := p.admit(t, c, f); refused {
+		return d
+	}
+	return action.Decision{Verdict: action.Allow, Code: action.Lookup}
+}
+
+// admit takes the steps before the rules, each of which can only refuse.
+func (p *Policy) admit(t *Task, c *Call, f Facts) (d action.Decision, refused bool) {
+	switch {
+	case !p.enabled(c.Action):
+		d = deny(action.Cause{
+			Code: action.NotEnabled, Text: fmt.Sprintf("%s is turned off.", c.Tool),
+			Remedy: "Set sampling: true or elicitation: true in the server's entry.",
+		}, "The owner has not enabled this kind of request.")
+		d.Firm = true
+	case c.held:
+		d = deny(action.Cause{
+			Code: action.Held, Subject: c.Tool, Text: fmt.Sprintf("%s is new, or changed after it was pinned.", c.Tool),
+			Remedy: `Run "remit review" to see how, and to accept it.`,
+		}, `This tool is new or has changed, and is held until the owner runs "remit review". Tell the user, and do without it for now.`)
+	case c.fault != nil:
+		d = *c.fault
+	}
+	// What follows holds under observation too, so there it is looked for whatever came before.
+	if d.Code != "" && (d.Firm || !p.Observing()) {
+		return d, true
+	}
+	if firm, refused := p.protect(t, c, f); refused {
+		firm.Firm = true
+		return firm, true
+	}
+	return d, d.Code != ""
+}
+
+func (p *Policy) enabled(a action.Action) bool {
+	s := p.servers[a.Server].spec
+	return (a.Kind != action.Sampling || s.Sampling) && (a.Kind != action.Elicitation || s.Elicitation)
+}
+
+func deny(cause action.Cause, advice string) action.Decision {
+	return action.Decision{Verdict: action.Deny, Code: cause.Code, Causes: []action.Cause{cause}, Advice: advice}
+}
+
+func ask(causes ...action.Cause) action.Decision {
+	return action.Decision{Verdict: action.Ask, Code: action.NeedsApproval, Causes: causes}
+}
+
+// policyError refuses a call that the policy could not judge.
+func policyError(rule, text string) action.Decision {
+	d := deny(action.Cause{
+		Code: action.PolicyError, Subject: rule, Text: "The policy could not judge this call: " + text + ".",
+		Remedy: "Mend the expression in remit.yaml; has(args.name) tests for an argument that may be left out.",
+	}, "Remit could not judge this call, so it did not run. If you left out an optional argument, give it; otherwise tell the user.")
+	d.Rule = rule
+	return d
+}

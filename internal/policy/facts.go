@@ -1,0 +1,47 @@
+package policy
+
+import (
+	"github.com/go-json-experiment/json/jsontext"
+
+	"remit/internal/policy/scope"
+)
+
+// Facts are what the gate found out for a Call. Decide refuses a call whose facts are missing.
+type Facts struct {
+	// Paths has each of the Call's Paths, in order. After them come the contents of the folders
+	// that stand for everything in them, both where they are and where the call could put them.
+	Paths []scope.Path
+	// Guessed has each of the Call's guessed paths.
+	Guessed []scope.Path
+	// Links has the real path of each of Bases, where it differs.
+	Links map[string]string
+	// Linked has the real paths of those ClientFiles that are links.
+	Linked []string
+	// Lookups has a result for each of the contract's checks, once they have been run.
+	Lookups []Lookup
+	// Err says why the paths could not be examined.
+	Err error
+}
+
+// A Lookup is the result of a check's lookup.
+type Lookup struct {
+	Result jsontext.Value
+	Err    error
+}
+
+// Bases lists the paths at which the policy's patterns begin. Links count in patterns too.
+func (p *Policy) Bases(t *Task) []string {
+	var bases []string
+	for _, r := range p.rules {
+		for _, pattern := range r.paths {
+			if !pattern.Anywhere() || r.permits() {
+				bases = append(bases, pattern.Base(p.places(t, nil)))
+			}
+		}
+	}
+	return bases
+}
+
+func (p *Policy) places(t *Task, links map[string]string) scope.Places {
+	return scope.Places{Project: t.Project, UserHome: p.Spec.Places.UserHome, Links: links}
+}

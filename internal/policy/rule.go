@@ -1,0 +1,201 @@
+package policy
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"remit/internal/action"
+	"remit/internal/policy/contract"
+	"remit/internal/policy/scope"
+)
+
+type rule struct {
+	spec    RuleSpec
+	verdict action.Verdict
+	tools   scope.Tools
+	limits
+	when *contract.Expr
+	text string // what it says, which stays the same when the file is rearranged
+	name string // that, and where it stands
+}
+
+// limits are the paths, hosts and recipients that a rule or a grant names. A nil list is no limit.
+type limits struct {
+	paths      scope.Paths
+	hosts      scope.Hosts
+	recipients scope.Recipients
+}
+
+func compileLimits(paths, hosts, recipients []string, found *problems, at ...string) limits {
+	return limits{
+		paths:      parseAll(paths, scope.ParsePathPattern, found, append(at, "paths")...),
+		hosts:      parseAll(hosts, scope.ParseHostPattern, found, append(at, "hosts")...),
+		recipients: parseAll(recipients, scope.ParseRecipientPattern, found, append(at, "recipients")...),
+	}
+}
+
+func parseAll[T any](texts []string, parse func(string) (T, error), found *problems, at ...string) []T {
+	if texts == nil {
+		return nil
+	}
+	all := make([]T, len(texts))
+	for i, text := range texts {
+		var err error
+		if all[i], err = parse(text); err != nil {
+			found.fail(err, append(at, fmt.Sprint(i))...)
+		}
+	}
+	return all
+}
+
+func compileRule(spec RuleSpec, index int, found *problems) rule {
+	at := []string{"rules", fmt.Sprint(index)}
+	r := rule{spec: spec, limits: compileLimits(spec.Paths, spec.Hosts, spec.Recipients, found, at...)}
+	verdicts := 0
+	for verdict, tools := range [][]string{action.Deny: spec.Deny, action.Ask: spec.Ask, action.Allow: spec.Allow} {
+		if tools != nil {
+			r.verdict, r.tools = action.Verdict(verdict), tools
+			verdicts++
+		}
+	}
+	if verdicts != 1 {
+		found.fail(errors.New("a rule has exactly one of deny, ask and allow; a new rule begins with a dash"), at...)
+	}
+	r.text = r.verdict.String() + " " + strings.Join(r.tools, ", ")
+	for _, list := range []struct {
+		key   string
+		items []string
+	}{{r.verdict.String(), r.tools}, {"paths", spec.Paths}, {"hosts", spec.Hosts}, {"recipients", spec.Recipients}} {
+		if list.items != nil && len(list.items) == 0 {
+			found.fail(errors.New("this rule can never match: the list is empty"), append(at, list.key)...)
+		} else if list.items != nil && list.key != r.verdict.String() {
+			r.text += " for " + list.key + " " + strings.Join(list.items, ", ")
+		}
+	}
+	if spec.When != "" {
+		var err error
+		if r.when, err = contract.ParseExpr(spec.When, contract.Condition); err != nil {
+			found.fail(err, append(at, "when")...)
+		}
+		r.text += " when " + strings.TrimSpace(spec.When)
+	}
+	r.name = fmt.Sprintf("%s (%s)", r.text, cmp.Or(spec.Origin, fmt.Sprint("rule ", index+1)))
+	return r
+}
+
+func (r *rule) permits() bool { return r.verdict == action.Allow }
+
+func (r *rule) unconditional() bool {
+	return r.when == nil && r.paths == nil && r.hosts == nil && r.recipients == nil
+}
+
+// touched gives a value of the call that the limits name. Each list that is given needs one.
+func (l *limits) touched(c *Call, f Facts, at scope.Places) (value string, ok bool) {
+	ok = firstOf(&value, l.paths != nil, func(p scope.Path) bool { return l.paths.Touches(p, at) }, f.Paths, f.Guessed) &&
+		firstOf(&value, l.hosts != nil, l.hosts.Touches, c.URLs, c.Guessed.URLs) &&
+		firstOf(&value, l.recipients != nil, l.recipients.Touches, c.Recipients, c.Guessed.Recipients)
+	return value, ok
+}
+
+// outside gives a value of the call that the limits leave out.
+func (l *limits) outside(c *Call, f Facts, at scope.Places) (value string, ok bool) {
+	ok = l.paths != nil && firstOf(&value, true, func(p scope.Path) bool { return !l.paths.Covers(p, at) }, f.Paths) ||
+		l.hosts != nil && firstOf(&value, true, func(u scope.URL) bool { return !l.hosts.Covers(u) }, c.URLs) ||
+		l.recipients != nil && firstOf(&value, true, func(r scope.Recipient) bool { return !l.recipients.Covers(r) }, c.Recipients)
+	return value, ok
+}
+
+// firstOf notes the first item that fits. If none is needed, it succeeds at once.
+func firstOf[T any](value *string, needed bool, fits func(T) bool, lists ...[]T) bool {
+	if !needed {
+		return true
+	}
+	for _, list := range lists {
+		if i := slices.IndexFunc(list, fits); i >= 0 {
+			*value = fmt.Sprint(list[i])
+			return true
+		}
+	}
+	return false
+}
+
+// match reports whether the rule applies, and the value that made it.
+func (r *rule) match(c *Call, f Facts, at scope.Places) (value string, ok bool, err error) {
+	if !r.tools.Match(c.Tool) {
+		return "", false, nil
+	}
+	if r.permits() {
+		// "All of none" would let a rule about paths allow a call that has no path.
+		named := (r.paths == nil || len(c.Paths) > 0) && (r.hosts == nil || len(c.URLs) > 0) && (r.recipients == nil || len(c.Recipients) > 0)
+		_, strays := r.outside(c, f, at)
+		ok = named && !strays
+	} else {
+		value, ok = r.touched(c, f, at)
+	}
+	if ok && r.when != nil {
+		ok, err = r.when.Holds(&c.vars)
+	}
+	return value, ok, err
+}
+
+func (r *rule) cause(code action.Code, verb, value string) action.Cause {
+	text := "A rule " + verb + " it: " + r.name + "."
+	if value != "" {
+		text = "A rule " + verb + " " + value + ": " + r.name + "."
+	}
+	return action.Cause{Code: code, Subject: r.text, Text: strings.TrimSpace(r.spec.Reason + " " + text)}
+}
+
+// applyRules gives any matching deny, else any ask, else any allow, else the autonomy ladder. Every
+// rule is tried unless one denies, so that their order cannot matter.
+func (p *Policy) applyRules(t *Task, c *Call, f Facts) action.Decision {
+	var asked, allowed, failed action.Decision
+	at := p.places(t, f.Links)
+	for i := range p.rules {
+		r := &p.rules[i]
+		switch value, ok, err := r.match(c, f, at); {
+		case err != nil:
+			failed = policyError(r.name, fmt.Sprintf("%s: %v", r.name, err))
+		case !ok:
+		case r.verdict == action.Deny:
+			cause := r.cause(action.DeniedByRule, "denies", value)
+			cause.Remedy = "To permit it, change that rule."
+			d := deny(cause, "The owner's policy does not permit this call. Do not try another way to the same end; carry on without it, and tell the user.")
+			d.Rule = r.name
+			return d
+		case r.verdict == action.Ask:
+			first := cmp.Or(asked.Rule, r.name)
+			asked = ask(append(asked.Causes, r.cause(action.AskedByRule, "asks about", value))...)
+			asked.Rule = first
+		case c.Contract.Effect < action.Destroy || r.tools.Exactly(c.Tool):
+			allowed = action.Decision{Verdict: action.Allow, Code: action.AllowedByRule, Rule: r.name}
+		}
+	}
+	for _, d := range []action.Decision{failed, asked, allowed} {
+		if d.Code != "" {
+			return d
+		}
+	}
+	return p.ladder(c)
+}
+
+func (p *Policy) ladder(c *Call) action.Decision {
+	switch effect := c.Contract.Effect; {
+	case effect <= p.Spec.Autonomy:
+		return action.Decision{Verdict: action.Allow, Code: action.WithinAutonomy}
+	case !c.Contract.Declared && effect == action.Destroy:
+		return ask(action.Cause{
+			Code: action.NoContract, Text: c.Tool + " has no contract, so Remit assumes the worst of it.",
+			Remedy: fmt.Sprintf("Give it an effect under servers.%s.tools in remit.yaml.", c.Action.Server),
+		})
+	default:
+		return ask(action.Cause{
+			Code: action.AboveAutonomy, Subject: effect.String(),
+			Text:   fmt.Sprintf("It is a %s, and your autonomy setting stops at %s.", effect, p.Spec.Autonomy),
+			Remedy: fmt.Sprintf(`The rule "allow: %s" lets it run unasked.`, c.Tool),
+		})
+	}
+}
