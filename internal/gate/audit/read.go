@@ -1,0 +1,177 @@
+package audit
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"iter"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"remit/internal/action"
+)
+
+// Records are read a page at a time, so that a slow reader holds neither a connection nor much memory.
+const (
+	pageRecords = 512
+	pageBytes   = 4 << 20
+)
+
+// A Filter chooses entries. The zero Filter chooses every call.
+type Filter struct {
+	Task    string
+	Tool    string // * stands for any text
+	Verdict string // allow, ask or deny
+	Code    action.Code
+	Since   time.Time // inclusive
+	Until   time.Time // exclusive
+	Last    int       // only the latest so many, if above zero
+	Events  bool      // events as well as calls
+}
+
+var globEscaper = strings.NewReplacer("[", "[[]", "?", "[?]")
+
+// conditions gives the filter as SQL.
+func (f Filter) conditions() (c conditions, err error) {
+	if f.Verdict != "" {
+		if err := new(action.Verdict).UnmarshalText([]byte(f.Verdict)); err != nil {
+			return nil, err
+		}
+	}
+	add := func(wanted bool, test string, value any) {
+		if wanted {
+			c = append(c, condition{test, value})
+		}
+	}
+	add(f.Events, "kind <>", kindOutcome)
+	add(!f.Events, "kind =", kindCall)
+	add(f.Task != "", "task =", f.Task)
+	add(f.Tool != "", "tool GLOB", globEscaper.Replace(f.Tool))
+	add(f.Verdict != "", "verdict =", f.Verdict)
+	add(f.Code != "", "code =", string(f.Code))
+	add(!f.Since.IsZero(), "time >=", f.Since.UnixMicro())
+	add(!f.Until.IsZero(), "time <", f.Until.UnixMicro())
+	return c, nil
+}
+
+type condition struct {
+	test  string
+	value any
+}
+
+type conditions []condition
+
+// between gives the WHERE clause that also keeps to a range of records.
+func (c conditions) between(first, last int64) (clause string, args []any) {
+	var tests []string
+	for i, cond := range slices.Concat(c, conditions{{"seq >=", first}, {"seq <=", last}}) {
+		tests = append(tests, fmt.Sprintf("%s $%d", cond.test, i+1))
+		args = append(args, cond.value)
+	}
+	return " WHERE " + strings.Join(tests, " AND "), args
+}
+
+// Entries gives the entries that f chooses, oldest first, including all that were queued before the
+// call. A record that cannot be read gives an error in its place, and the others follow.
+func (l *Log) Entries(ctx context.Context, f Filter) iter.Seq2[Entry, error] {
+	const query = `SELECT ` + columns + `, coalesce((SELECT o.body FROM audit AS o
+		WHERE o.kind = 'outcome' AND o.call_id = a.call_id AND a.call_id <> '' ORDER BY o.seq DESC LIMIT 1), '')
+		FROM audit AS a`
+	return func(yield func(Entry, error) bool) {
+		where, err := f.conditions()
+		var first, last int64
+		if err == nil {
+			first, last, err = l.bounds(ctx, where, f.Last)
+		}
+		if err == nil {
+			err = l.scan(ctx, query, where, first, last, func(r *row) bool { return yield(r.entry()) })
+		}
+		if err != nil {
+			yield(Entry{}, err)
+		}
+	}
+}
+
+// bounds gives the range of records that holds the latest n entries, or all of them.
+func (l *Log) bounds(ctx context.Context, where conditions, n int) (first, last int64, err error) {
+	if err := l.flush(); err != nil {
+		return 0, 0, err
+	}
+	first = math.MinInt64
+	err = l.db.QueryRow(ctx, `SELECT coalesce(max(seq), 0) FROM audit`).Scan(&last)
+	if err != nil || n <= 0 {
+		return first, last, err
+	}
+	clause, args := where.between(first, last)
+	err = l.db.QueryRow(ctx, fmt.Sprintf(`SELECT seq FROM audit%s ORDER BY seq DESC LIMIT 1 OFFSET %d`, clause, n-1), args...).Scan(&first)
+	if errors.Is(err, sql.ErrNoRows) {
+		err = nil
+	}
+	return first, last, err
+}
+
+// A row is a stored record, with the body of its call's latest outcome.
+type row struct {
+	Record
+	seq          int64
+	sum, outcome string
+}
+
+func (r *row) entry() (Entry, error) {
+	var e Entry
+	err := e.UnmarshalJSON([]byte(r.body))
+	if err == nil && r.outcome != "" {
+		var flat flatOutcome
+		err = json.Unmarshal([]byte(r.outcome), &flat)
+		flat.Took = flat.duration()
+		e.Outcome = &flat.Outcome
+	}
+	if e.Seq = r.seq; err != nil {
+		return e, fmt.Errorf("audit record %d cannot be read; run `remit log verify` (%w)", r.seq, err)
+	}
+	return e, nil
+}
+
+// scan visits the rows of query from first to last, in order, until visit returns false.
+func (l *Log) scan(ctx context.Context, query string, where conditions, first, last int64, visit func(*row) bool) error {
+	for {
+		clause, args := where.between(first, last)
+		page, full, err := l.page(ctx, query+clause+" ORDER BY seq", args)
+		if err != nil {
+			return err
+		}
+		for i := range page {
+			if !visit(&page[i]) {
+				return nil
+			}
+		}
+		if !full || page[len(page)-1].seq == last {
+			return nil
+		}
+		first = page[len(page)-1].seq + 1
+	}
+}
+
+func (l *Log) page(ctx context.Context, query string, args []any) (page []row, full bool, err error) {
+	rows, err := l.db.Query(ctx, query, args...)
+	if err != nil {
+		return nil, false, err
+	}
+	defer rows.Close()
+	for size := 0; !full && rows.Next(); {
+		var r row
+		err := rows.Scan(&r.seq, &r.time, &r.kind, &r.callID, &r.task, &r.tool, &r.verdict, &r.code, &r.body, &r.sum, &r.outcome)
+		if err != nil {
+			return nil, false, err
+		}
+		page = append(page, r)
+		size += len(r.body) + len(r.outcome)
+		full = len(page) == pageRecords || size >= pageBytes
+	}
+	return page, full, rows.Err()
+}

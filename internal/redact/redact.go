@@ -1,0 +1,95 @@
+// Package redact masks credentials in text and JSON before they are stored or shown.
+package redact
+
+import (
+	"cmp"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+const (
+	// Mask stands where a credential stood.
+	Mask = "[redacted]"
+	// MinSecret is the length of the shortest known secret. Shorter ones would match ordinary text.
+	MinSecret = 6
+)
+
+// A Redactor masks the secrets that it was given, and whatever has the shape or the name of one.
+// The zero Redactor is ready, and is safe for concurrent use.
+type Redactor struct {
+	adding sync.Mutex
+	known  atomic.Pointer[[]string]
+}
+
+// Add makes secrets known, along with their URL- and JSON-escaped forms.
+func (r *Redactor) Add(secrets ...string) {
+	r.adding.Lock()
+	defer r.adding.Unlock()
+	known := slices.Clone(r.secrets())
+	for _, s := range secrets {
+		if s = strings.TrimSpace(s); len(s) < MinSecret {
+			continue
+		}
+		query := url.QueryEscape(s)
+		plain := quote(s)
+		html, _ := jsontext.AppendFormat(nil, plain, jsontext.EscapeForHTML(true)) // plain is valid
+		inner := string(plain[1 : len(plain)-1])
+		known = append(known, s, query, strings.ReplaceAll(query, "+", "%20"), url.PathEscape(s),
+			inner, strings.ReplaceAll(inner, "/", `\/`), string(html[1:len(html)-1]))
+	}
+	slices.Sort(known)
+	known = slices.Compact(known)
+	r.known.Store(&known)
+}
+
+func (r *Redactor) secrets() []string {
+	if known := r.known.Load(); known != nil {
+		return *known
+	}
+	return nil
+}
+
+// A span is a stretch of text to mask.
+type span struct{ start, end int }
+
+// String masks the credentials in s.
+func (r *Redactor) String(s string) string {
+	spans := shapes(s)
+	for _, secret := range r.secrets() {
+		for at := 0; ; {
+			i := strings.Index(s[at:], secret)
+			if i < 0 {
+				break
+			}
+			at += i + len(secret)
+			spans = append(spans, span{at - len(secret), at})
+		}
+	}
+	if len(spans) == 0 {
+		return s
+	}
+
+	// Spans are merged, so that masking one secret never leaves part of another.
+	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.start, b.start) })
+	var out strings.Builder
+	done := 0
+	for i, sp := range spans {
+		if i == 0 || sp.start > done {
+			out.WriteString(s[done:sp.start])
+			out.WriteString(Mask)
+		}
+		done = max(done, sp.end)
+	}
+	out.WriteString(s[done:])
+	return out.String()
+}
+
+func quote(s string) []byte {
+	quoted, _ := jsontext.AppendQuote(nil, s) // invalid UTF-8 is reported, and replaced all the same
+	return quoted
+}

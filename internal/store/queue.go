@@ -1,0 +1,119 @@
+package store
+
+import (
+	"errors"
+	"sync"
+	"time"
+)
+
+const (
+	// GroupWindow is the time within which work given to Later is committed.
+	GroupWindow = 100 * time.Millisecond
+	// MaxQueued and MaxQueuedBytes bound the work that waits for the next commit.
+	MaxQueued      = 2048
+	MaxQueuedBytes = 16 << 20
+
+	gatherFor  = GroupWindow / 2 // the other half is for the commit
+	retryAfter = 250 * time.Millisecond
+)
+
+// Why work is refused.
+var (
+	ErrClosed  = errors.New("the store is closed")
+	ErrFailing = errors.New("the store cannot be written; check its disk's free space, and that no other program holds it")
+)
+
+type job struct {
+	fn   func(*Tx) error
+	done chan error // nil when nobody waits
+	size int
+	keep bool // may run again after a failed commit
+	ran  bool
+	err  error // fn's own
+}
+
+// A queue holds jobs until the writer takes them as one group.
+type queue struct {
+	wake chan struct{}
+
+	mu      sync.Mutex
+	room    sync.Cond
+	jobs    []job
+	bytes   int
+	timer   *time.Timer
+	failing error
+	closed  bool
+}
+
+func newQueue() *queue {
+	q := &queue{wake: make(chan struct{}, 1)}
+	q.room.L = &q.mu
+	q.timer = time.AfterFunc(gatherFor, q.signal)
+	q.timer.Stop()
+	return q
+}
+
+func (q *queue) signal() {
+	select {
+	case q.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (q *queue) full() bool { return len(q.jobs) >= MaxQueued || q.bytes >= MaxQueuedBytes }
+
+// add queues j. A job that is waited for needs no room, since its caller holds the memory anyway.
+func (q *queue) add(j job) error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	later := j.done == nil
+	for later && q.full() && !q.closed && q.failing == nil {
+		q.room.Wait()
+	}
+	if q.closed {
+		return ErrClosed
+	}
+	if later && q.failing != nil {
+		return q.failing
+	}
+	q.jobs = append(q.jobs, j)
+	q.bytes += j.size
+	if !later || q.full() {
+		q.signal()
+	} else if len(q.jobs) == 1 {
+		q.timer.Reset(gatherFor)
+	}
+	return nil
+}
+
+// take empties the queue.
+func (q *queue) take() (jobs []job, closed bool) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	jobs, q.jobs, q.bytes = q.jobs, nil, 0
+	q.timer.Stop()
+	q.room.Broadcast()
+	return jobs, q.closed
+}
+
+// setFailing refuses later work with err and arranges another attempt. A nil err ends that.
+func (q *queue) setFailing(err error) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.failing = err
+	if err != nil {
+		q.timer.Reset(retryAfter)
+		q.room.Broadcast()
+	}
+}
+
+// close refuses further work and reports whether this call was the first.
+func (q *queue) close() bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	first := !q.closed
+	q.closed = true
+	q.room.Broadcast()
+	q.signal()
+	return first
+}
