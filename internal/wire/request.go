@@ -16,6 +16,9 @@ type Request struct {
 	Params Object
 	// Capabilities are the client's, as far as Input can deliver on them.
 	Capabilities Object
+	// Owner names the task behind the request. What a server sends without saying which call it
+	// belongs to is delivered only while every call in flight has the same Owner.
+	Owner string
 
 	// Progress takes the params of a progress notification, less the token. Nil if none is wanted.
 	Progress func(params Object)
