@@ -1,0 +1,147 @@
+package config
+
+import (
+	"fmt"
+	"maps"
+	"os/user"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+
+	"remit/internal/action"
+	"remit/internal/config/yamlfile"
+	"remit/internal/policy"
+)
+
+// formatVersion is the one value of the version key that this build reads.
+const formatVersion = 1
+
+var defaultApprovals = Approvals{Hold: 45 * time.Second, Expire: 24 * time.Hour, OnApprove: Wait, MaxOpen: 50}
+
+// A file is remit.yaml as the owner writes it.
+type file struct {
+	Version   *int                   `yaml:"version"`
+	User      policy.User            `yaml:"user"`
+	Mode      policy.Mode            `yaml:"mode"`
+	Autonomy  autonomy               `yaml:"autonomy"`
+	Approvals Approvals              `yaml:"approvals"`
+	Servers   map[string]serverEntry `yaml:"servers"`
+	Parties   []policy.PartySpec     `yaml:"parties"`
+	Rules     []policy.RuleSpec      `yaml:"rules"`
+}
+
+// An autonomy is the highest effect that runs unasked.
+type autonomy action.Effect
+
+func (a *autonomy) UnmarshalText(text []byte) error {
+	var effect action.Effect
+	if err := effect.UnmarshalText(text); err != nil || effect == action.Destroy {
+		return fmt.Errorf("%s is not a level; use read, compute, write or send", yamlfile.Quote(string(text)))
+	}
+	*a = autonomy(effect)
+	return nil
+}
+
+// A checker gathers what is wrong with a file that has decoded.
+type checker struct {
+	doc              *yamlfile.Document
+	faults, warnings []yamlfile.Fault
+}
+
+func (c *checker) fail(message string, at ...string) {
+	c.faults = append(c.faults, c.doc.Fault(at, message))
+}
+
+func (c *checker) has(at ...string) bool {
+	_, found := c.doc.Find(at...)
+	return found
+}
+
+func (c *checker) report(problems []policy.Problem) {
+	for _, p := range problems {
+		if p.Warning {
+			c.warnings = append(c.warnings, c.doc.Fault(p.At, p.Message))
+		} else {
+			c.fail(p.Message, p.At...)
+		}
+	}
+}
+
+// Parse reads a config from text, and calls it name in messages. Faults are of type *Error.
+func Parse(name string, text []byte, places policy.Places, o Options) (*Config, error) {
+	f := file{Mode: policy.Enforce, Autonomy: autonomy(action.Write), Approvals: defaultApprovals}
+	doc, err := yamlfile.Decode(name, text, &f)
+	if err != nil {
+		return nil, err
+	}
+	check := &checker{doc: doc}
+	check.settings(&f)
+	if f.User.ID == "" {
+		f.User.ID = accountName()
+	}
+	for i := range f.Rules {
+		at, _ := doc.Find("rules", strconv.Itoa(i))
+		f.Rules[i].Origin = fmt.Sprintf("%s:%d", filepath.Base(name), at.Line)
+	}
+	c := &Config{
+		User: f.User, Mode: f.Mode, Approvals: f.Approvals, Servers: map[string]*Server{},
+		stamp: digest(string(text)),
+		spec: policy.Spec{
+			User: f.User, Mode: f.Mode, Autonomy: action.Effect(f.Autonomy), Places: places,
+			Servers: map[string]policy.ServerSpec{}, Parties: f.Parties, Rules: f.Rules,
+		},
+	}
+	sources := []string{doc.Text}
+	for _, server := range slices.Sorted(maps.Keys(f.Servers)) {
+		entry := f.Servers[server]
+		check.server(server, entry, o)
+		p, err := loadProfile(string(entry.Profile))
+		if err != nil {
+			return nil, err
+		}
+		c.Servers[server], c.spec.Servers[server] = entry.server(server), entry.spec(p)
+		sources = append(sources, p.text)
+	}
+	check.report(c.compile(sources...))
+	if err := yamlfile.Join(check.faults...); err != nil {
+		return nil, err
+	}
+	for _, warning := range check.warnings {
+		c.Warnings = append(c.Warnings, warning.String())
+	}
+	return c, nil
+}
+
+// compile sets the policy, and names it after the texts that it came from.
+func (c *Config) compile(sources ...string) (problems []policy.Problem) {
+	c.Version = digest(sources...)
+	c.spec.Version = c.Version
+	c.Policy, problems = policy.Compile(c.spec)
+	return problems
+}
+
+func (c *checker) settings(f *file) {
+	switch {
+	case f.Version == nil:
+		c.fail(fmt.Sprintf(`the key "version" is missing; begin the file with "version: %d"`, formatVersion))
+	case *f.Version != formatVersion:
+		c.fail(fmt.Sprintf("this Remit reads version %d of the file, not %d", formatVersion, *f.Version), "version")
+	}
+	if f.User.ID == "" && c.has("user", "id") {
+		c.fail(`"id" is empty; remove it to use your account's name`, "user", "id")
+	}
+	if f.Approvals.Expire == 0 {
+		c.fail(`"expire" must be more than 0, or no approval could be answered`, "approvals", "expire")
+	}
+	if f.Approvals.MaxOpen < 1 {
+		c.fail(`"max_open" must be at least 1`, "approvals", "max_open")
+	}
+}
+
+func accountName() string {
+	if account, err := user.Current(); err == nil && account.Username != "" {
+		return account.Username
+	}
+	return "owner" // a container may run under an id that has no name
+}

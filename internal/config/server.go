@@ -1,0 +1,92 @@
+package config
+
+import (
+	"time"
+
+	"remit/internal/policy"
+	"remit/internal/policy/contract"
+)
+
+// A Server says how to reach one MCP server. It has a Command or a URL.
+type Server struct {
+	Name string
+
+	Command string
+	Args    []string
+	Env     map[string]string
+	Cwd     string
+
+	URL     string
+	Headers map[string]string
+
+	Profile      string
+	Instance     Instance
+	Prefix       bool          // clients see its tools as server__tool
+	Timeout      time.Duration // zero if the entry gives none
+	Sampling     bool
+	Elicitation  bool
+	KeepOnChange bool // a tool whose descriptions alone changed goes on under its pinned text
+	AdHoc        bool // it came from a command line, not from the file
+
+	expanded []string // what Resolve read from the environment and from files
+}
+
+// An Instance says who shares one running server.
+type Instance string
+
+// The kinds of instance.
+const (
+	PerProject Instance = "project"
+	PerTask    Instance = "task"
+	Shared     Instance = "shared"
+)
+
+// Choices lists the values that a file may give.
+func (Instance) Choices() []string {
+	return []string{string(PerProject), string(PerTask), string(Shared)}
+}
+
+// A serverEntry is a server as the owner writes it.
+type serverEntry struct {
+	Command     string                   `yaml:"command"`
+	Args        []string                 `yaml:"args"`
+	Env         map[string]string        `yaml:"env"`
+	Cwd         string                   `yaml:"cwd"`
+	URL         string                   `yaml:"url"`
+	Headers     map[string]string        `yaml:"headers"`
+	Profile     profileName              `yaml:"profile"`
+	Tools       map[string]contract.Spec `yaml:"tools"`
+	Annotations annotations              `yaml:"annotations"`
+	Instance    Instance                 `yaml:"instance"`
+	Prefix      *bool                    `yaml:"prefix"`
+	Timeout     time.Duration            `yaml:"timeout"`
+	Sampling    bool                     `yaml:"sampling"`
+	Elicitation bool                     `yaml:"elicitation"`
+	OnChange    onChange                 `yaml:"on_change"`
+}
+
+type annotations string
+
+func (annotations) Choices() []string { return []string{"ignore", "trust"} }
+
+type onChange string
+
+func (onChange) Choices() []string { return []string{"hold", "keep"} }
+
+func (e serverEntry) server(name string) *Server {
+	if e.Instance == "" {
+		e.Instance = PerProject
+	}
+	return &Server{
+		Name: name, Command: e.Command, Args: e.Args, Env: e.Env, Cwd: e.Cwd, URL: e.URL, Headers: e.Headers,
+		Profile: string(e.Profile), Instance: e.Instance, Prefix: e.Prefix == nil || *e.Prefix, Timeout: e.Timeout,
+		Sampling: e.Sampling, Elicitation: e.Elicitation, KeepOnChange: e.OnChange == "keep",
+	}
+}
+
+func (e serverEntry) spec(p *profile) policy.ServerSpec {
+	return policy.ServerSpec{
+		Profile: p.Tools, Tools: e.Tools, Remote: e.URL != "", TrustAnnotations: e.Annotations == "trust",
+		Sampling: e.Sampling, Elicitation: e.Elicitation,
+	}
+}
