@@ -39,6 +39,9 @@ var lineHints = []struct {
 // pattern with them would silently match nothing.
 var curlyQuoted = regexp.MustCompile(`^[“”‘’„][^“”]*[“”‘’]$`)
 
+// escapedDrive matches what double quotes make of a path such as C:\tools.
+var escapedDrive = regexp.MustCompile(`^[A-Za-z]:[\p{Cc}\x{A0}\x{2028}\x{2029}]`)
+
 // hint names the likely cause of a fault on a line, or gives "".
 func (d *Document) hint(line int) string {
 	if line < 1 || line > len(d.lines) {

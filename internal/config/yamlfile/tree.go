@@ -80,10 +80,13 @@ func (b *builder) build(source ast.Node) *node {
 	case *ast.LiteralNode:
 		n.kind, n.text = scalar, source.Value.Value
 	case ast.ScalarNode:
-		if text := source.GetToken().Value; plain(source) && curlyQuoted.MatchString(text) {
+		switch t := source.GetToken(); {
+		case plain(source) && curlyQuoted.MatchString(t.Value):
 			b.fail(n.at, "%s", quoteHint)
-		} else {
-			n.kind, n.text = scalar, text
+		case t.Type == token.DoubleQuoteType && escapedDrive.MatchString(t.Value):
+			b.fail(n.at, "%s", escapeHint)
+		default:
+			n.kind, n.text = scalar, t.Value
 		}
 	default:
 		b.fail(n.at, "this kind of YAML value is not supported")
