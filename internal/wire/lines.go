@@ -30,7 +30,8 @@ var lastID = regexp.MustCompile(`[,{]\s*"id"\s*:\s*(-?\d+|"[^"\\]*")\s*(,\s*"jso
 func ReadLine(r *bufio.Reader) ([]byte, error) {
 	const framing = len("data: \r\n")
 	var parts [][]byte
-	var head, tail []byte
+	var head []byte
+	var tail lastBytes
 	for size := 0; ; {
 		part, err := r.ReadSlice('\n')
 		if size += len(part); size <= MaxMessage+framing {
@@ -39,7 +40,7 @@ func ReadLine(r *bufio.Reader) ([]byte, error) {
 			if head == nil {
 				head, tail, parts = parts[0], parts[len(parts)-1], nil
 			}
-			tail = append(bytes.Clone(tail[max(0, len(tail)-edge):]), part...)
+			_, _ = tail.Write(part) // it cannot fail
 		}
 		switch {
 		case errors.Is(err, bufio.ErrBufferFull):
@@ -47,12 +48,40 @@ func ReadLine(r *bufio.Reader) ([]byte, error) {
 		case err != nil && (size == 0 || !errors.Is(err, io.EOF)):
 			return nil, err
 		case head != nil:
-			return nil, &TooLargeError{ID: findID(head, tail[max(0, len(tail)-edge):])}
+			return nil, &TooLargeError{ID: findID(head, tail)}
 		case len(parts) == 1:
 			return bytes.TrimRight(parts[0], "\r\n"), nil
 		}
 		return bytes.TrimRight(bytes.Join(parts, nil), "\r\n"), nil
 	}
+}
+
+// ReadBody reads one message that fills r, whose length is known unless negative. A message past
+// the limit is read to its end, so that its sender is ready for the *TooLargeError.
+func ReadBody(r io.Reader, length int64) ([]byte, error) {
+	if length >= 0 && length <= MaxMessage {
+		data := make([]byte, length)
+		_, err := io.ReadFull(r, data)
+		return data, err
+	}
+	data, err := io.ReadAll(io.LimitReader(r, MaxMessage+1))
+	if err != nil || len(data) <= MaxMessage {
+		return data, err
+	}
+	tail := lastBytes(bytes.Clone(data[len(data)-edge:]))
+	if _, err := io.Copy(&tail, r); err != nil {
+		return nil, err
+	}
+	return nil, &TooLargeError{ID: findID(data, tail)}
+}
+
+// lastBytes keeps the end of what is written to it.
+type lastBytes []byte
+
+func (l *lastBytes) Write(p []byte) (int, error) {
+	*l = append(*l, p[max(0, len(p)-edge):]...)
+	*l = (*l)[max(0, len(*l)-edge):]
+	return len(p), nil
 }
 
 func findID(head, tail []byte) jsontext.Value {

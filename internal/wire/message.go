@@ -25,6 +25,36 @@ type Message struct {
 // IsRequest reports whether m expects an answer.
 func (m Message) IsRequest() bool { return m.Method != "" && m.ID != nil }
 
+// IDKey gives text that is equal for equal ids, however a string is escaped. It is itself JSON.
+func IDKey(id jsontext.Value) string {
+	if bytes.IndexByte(id, '\\') >= 0 {
+		return string(String(Text(id)))
+	}
+	return string(id)
+}
+
+// Peek gives a message's id and method, reading no further than it must. It judges nothing, and
+// gives what it had found if the message breaks off.
+func Peek(data []byte) (id jsontext.Value, method string) {
+	dec := newDecoder(data)
+	_ = readMembers(dec, func(name string) error { // io.EOF stops it early
+		if id != nil && (name == "result" || name == "error") {
+			return io.EOF
+		}
+		value, err := readValue(dec, data)
+		if kind := value.Kind(); name == "id" && (kind == '"' || kind == '0') {
+			id = value
+		} else if name == "method" {
+			method = Text(value)
+		}
+		if id != nil && method != "" {
+			return io.EOF
+		}
+		return err
+	})
+	return id, method
+}
+
 // Parse reads one message in one pass. The message points into data. A failure is an *Error that
 // suits an answer, and the message then holds whatever id and method had been read.
 func Parse(data []byte) (Message, error) {

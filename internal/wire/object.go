@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -91,6 +92,12 @@ func ParseArray(v jsontext.Value) ([]jsontext.Value, error) {
 			return nil, fmt.Errorf("element %d: %w", len(items), err)
 		}
 		items = append(items, item)
+	}
+	if _, err := dec.ReadToken(); err != nil {
+		return nil, err
+	}
+	if _, end := dec.ReadToken(); !errors.Is(end, io.EOF) {
+		return nil, errors.New("text follows the array")
 	}
 	return items, nil
 }

@@ -1,0 +1,201 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+
+	"remit/internal/wire"
+)
+
+// HTTP gives the Streamable HTTP endpoint. Auth is called on every request, with "" if it has no
+// Authorization header, and its error is shown to the client with status 401. Hosts are accepted in
+// Host and Origin beside the loopback names; one without a port stands for any port.
+func (s *Server) HTTP(auth func(bearer string) (owner string, h Handler, err error), hosts []string) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		v := &visit{server: s, response: response{w: w}, r: r}
+		if err := checkSite(r, hosts); err != nil {
+			v.refuse(http.StatusForbidden, nil, err)
+			return
+		}
+		var err error
+		header := r.Header.Get("Authorization")
+		if scheme, bearer, _ := strings.Cut(header, " "); header == "" || strings.EqualFold(scheme, "Bearer") && bearer != "" {
+			v.owner, v.handler, err = auth(strings.TrimSpace(bearer))
+		} else {
+			err = errors.New("the Authorization header must be Bearer and a token")
+		}
+		if err != nil {
+			w.Header().Set("WWW-Authenticate", `Bearer realm="remit"`)
+			v.refuse(http.StatusUnauthorized, nil, err)
+			return
+		}
+		v.serve()
+	})
+}
+
+// A visit is one HTTP request from a known owner.
+type visit struct {
+	response
+	server  *Server
+	r       *http.Request
+	owner   string
+	handler Handler
+
+	stateless  bool // of the modern generation
+	unreadable int  // the status to give if the body is not a message
+}
+
+func (v *visit) serve() {
+	method := v.r.Method
+	switch {
+	case v.server.ctx.Err() != nil:
+		v.refuse(http.StatusServiceUnavailable, nil, errStopping)
+	case method == http.MethodPost:
+		v.post()
+	case method != http.MethodGet && method != http.MethodDelete, v.r.Header.Get(wire.HeaderSession) == "":
+		v.w.Header().Set("Allow", http.MethodPost)
+		v.refuse(http.StatusMethodNotAllowed, nil, errors.New("POST each message; GET and DELETE need the Mcp-Session-Id from initialize"))
+	default:
+		n := v.session(item{})
+		if n == nil {
+			return
+		}
+		defer n.done()
+		if method == http.MethodDelete {
+			n.end(errSessionEnded)
+			v.w.WriteHeader(http.StatusNoContent)
+		} else if v.event(nil) == nil {
+			out := v.events()
+			n.follow(v.r.Context(), out)
+			out.close()
+		}
+	}
+}
+
+func (v *visit) post() {
+	if kind, _, _ := strings.Cut(v.r.Header.Get("Content-Type"), ";"); !strings.EqualFold(strings.TrimSpace(kind), "application/json") {
+		v.refuse(http.StatusUnsupportedMediaType, nil, errors.New("send Content-Type: application/json"))
+		return
+	}
+	body, err := wire.ReadBody(v.r.Body, v.r.ContentLength)
+	tooLarge, _ := errors.AsType[*wire.TooLargeError](err)
+	if err != nil && tooLarge == nil {
+		v.refuse(http.StatusBadRequest, nil, err)
+		return
+	}
+	if v.unreadable = http.StatusBadRequest; tooLarge != nil {
+		v.unreadable = http.StatusRequestEntityTooLarge
+	}
+	p := unpack(body, tooLarge)
+	first := p.items[0]
+	if v.r.Header.Get(wire.HeaderSession) != "" && first.Method != "initialize" && !v.revision().Modern() {
+		if n := v.session(first); n != nil {
+			defer n.done()
+			v.deliver(&n.client, p)
+		}
+		return
+	}
+	switch claimed := wire.Revision(first.Params.Object("_meta").Text(wire.MetaProtocolVersion)); {
+	case first.err != nil:
+		v.refuse(v.unreadable, first.ID, first.err)
+	case !p.batch && first.IsRequest() && first.Method == "initialize" && !claimed.Modern():
+		v.open(p)
+	case !p.batch && (claimed != "" || v.revision().Modern()):
+		v.modern(p, claimed)
+	default:
+		v.refuse(http.StatusBadRequest, first.ID, errors.New("send initialize alone first, and then its Mcp-Session-Id with every request"))
+	}
+}
+
+func (v *visit) revision() wire.Revision { return wire.Revision(v.r.Header.Get(wire.HeaderVersion)) }
+
+// session gives the session that the request names, or refuses the request and gives nil.
+func (v *visit) session(first item) *session {
+	if revision := v.revision(); revision != "" && !slices.Contains(wire.Revisions, revision) {
+		v.refuse(http.StatusBadRequest, first.ID, unsupportedVersion(revision))
+		return nil
+	}
+	n := v.server.useSession(v.owner, v.r.Header.Get(wire.HeaderSession))
+	if n == nil {
+		// Plain text, because clients take a JSON-RPC error for the answer of a living session.
+		http.Error(v.w, "The session is unknown or has ended; send initialize again.", http.StatusNotFound)
+	}
+	return n
+}
+
+// open answers initialize with a new session.
+func (v *visit) open(p parcel) {
+	n := v.server.newSession(v.owner)
+	open := n.accept(p, v.handler, nil)
+	switch {
+	case !open[0].opened():
+		n.end(errSessionEnded)
+	case !v.server.keep(n):
+		n.end(errSessionEnded)
+		v.refuse(http.StatusTooManyRequests, open[0].id, wire.Errorf(wire.InternalError,
+			"this client is using Remit's limit of %d sessions; close some first", MaxSessions))
+		return
+	default:
+		n.watch(v.handler)
+		v.w.Header().Set(wire.HeaderSession, n.id)
+	}
+	v.json(http.StatusOK, answer(open, false))
+}
+
+// modern serves a request that stands alone.
+func (v *visit) modern(p parcel, claimed wire.Revision) {
+	m := p.items[0].Message
+	if !m.IsRequest() { // even a cancellation: ids are not unique here, and closing the response cancels
+		v.w.WriteHeader(http.StatusAccepted)
+		return
+	}
+	if claimed == "" {
+		v.refuse(http.StatusBadRequest, m.ID, wire.Errorf(wire.InvalidParams, "_meta needs %s", wire.MetaProtocolVersion))
+		return
+	}
+	if err := checkHeaders(v.r, m, claimed, v.handler); err != nil {
+		v.refuse(http.StatusBadRequest, m.ID, err)
+		return
+	}
+	guest := v.server.useVisitor(v.owner)
+	defer guest.done()
+	v.stateless = true
+	v.deliver(&guest.client, p)
+}
+
+func (v *visit) deliver(c *client, p parcel) {
+	out := v.events()
+	open := c.accept(p, v.handler, out)
+	if len(open) == 0 {
+		v.w.WriteHeader(http.StatusAccepted)
+		return
+	}
+	defer c.release(open) // last, so that answers nobody reads count against the limit
+	if x := open[0]; v.stateless && !x.settled {
+		defer context.AfterFunc(v.r.Context(), func() { x.cancel(errCancelled) })()
+	}
+	r := answer(open, p.batch)
+	if streamed := out.close(); streamed || len(r.messages) == 0 {
+		v.lastEvent(r)
+	} else {
+		v.json(v.status(p, open[0], r.messages[0].Error), r)
+	}
+}
+
+// status gives the HTTP status that goes with an answer.
+func (v *visit) status(p parcel, x *exchange, failure *wire.Error) int {
+	switch {
+	case failure == nil || p.batch:
+	case p.items[0].err != nil:
+		return v.unreadable
+	case !v.stateless:
+	case x.malformed || failure.Code == wire.MissingCapability:
+		return http.StatusBadRequest
+	case failure.Code == wire.MethodNotFound:
+		return http.StatusNotFound
+	}
+	return http.StatusOK
+}

@@ -1,0 +1,144 @@
+package server
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"remit/internal/wire"
+)
+
+// idleWorkers is how many goroutines a stream keeps between requests, with their grown stacks.
+const idleWorkers = 4
+
+// A stream is a client that sends one message a line.
+type stream struct {
+	client
+	handler Handler
+	out     *outbox
+	jobs    chan func()
+	idle    atomic.Int32
+	working sync.RWMutex // held for reading by each job
+}
+
+// ServeStream serves one client until its input ends, and then for up to DrainTime more to answer
+// what it had asked. It returns sooner if writing fails, ctx ends or the Server closes; the caller
+// then closes the connection, which ends a read or write that is still under way.
+func (s *Server) ServeStream(ctx context.Context, r *bufio.Reader, w io.Writer, owner string, h Handler) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(s.ctx, func() { cancel(errStopping) })()
+	silent := make(chan struct{})
+	out := newOutbox("", "\n", func(line []byte) error {
+		_, err := w.Write(line)
+		if err != nil {
+			cancel(err)
+		}
+		return err
+	})
+	t := &stream{
+		client:  client{server: s, owner: owner, ctx: ctx, silent: silent, push: out.notify},
+		handler: h, out: out, jobs: make(chan func()),
+	}
+	defer t.leave()
+	go func() {
+		defer close(silent)
+		if err := t.read(r); !errors.Is(err, io.EOF) {
+			cancel(err)
+		}
+	}()
+
+	select {
+	case <-silent:
+	case <-ctx.Done():
+	}
+	finished := whenDone(func() {
+		t.working.Lock()
+		defer t.working.Unlock()
+		out.close()
+	})
+	select {
+	case <-finished:
+	case <-ctx.Done():
+	case <-time.After(DrainTime):
+		cancel(errors.New("requests were still unanswered long after the client's input had ended"))
+	}
+	select {
+	case <-finished:
+	case <-time.After(stopTime):
+	}
+	if err := context.Cause(ctx); !errors.Is(err, errStopping) {
+		return err
+	}
+	return nil
+}
+
+func (t *stream) read(r *bufio.Reader) error {
+	for {
+		t.out.awaitRoom()
+		line, err := wire.ReadLine(r)
+		tooLarge, _ := errors.AsType[*wire.TooLargeError](err)
+		switch {
+		case err != nil && tooLarge == nil:
+			return err
+		case t.ctx.Err() != nil:
+			return context.Cause(t.ctx)
+		case tooLarge != nil || len(bytes.TrimSpace(bytes.TrimPrefix(line, byteOrderMark))) > 0:
+			t.serve(unpack(line, tooLarge))
+		}
+	}
+}
+
+func (t *stream) serve(p parcel) {
+	open := t.accept(p, t.handler, t.out)
+	if len(open) == 0 {
+		return
+	}
+	if allSettled(open) {
+		t.out.post(answer(open, p.batch))
+		if open[0].opened() {
+			t.watch(t.handler)
+		}
+		return
+	}
+	t.working.RLock()
+	job := func() {
+		defer t.working.RUnlock()
+		r := answer(open, p.batch)
+		t.release(open) // first, so that a client at its limit can follow an answer with a request
+		t.out.send(r)
+	}
+	select {
+	case t.jobs <- job:
+	default:
+		go t.work(job)
+	}
+}
+
+func allSettled(open []*exchange) bool {
+	for _, x := range open {
+		if !x.settled {
+			return false
+		}
+	}
+	return true
+}
+
+func (t *stream) work(job func()) {
+	for job != nil {
+		job()
+		job = nil
+		if t.idle.Add(1) <= idleWorkers {
+			select {
+			case job = <-t.jobs:
+			case <-t.ctx.Done():
+			}
+		}
+		t.idle.Add(-1)
+	}
+}
