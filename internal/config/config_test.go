@@ -4,11 +4,14 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
 
+	"remit/internal/action"
 	"remit/internal/policy"
+	"remit/internal/policy/scope"
 )
 
 var places = policy.Places{UserHome: absolute("/home/mei"), Home: absolute("/home/mei/.remit"), Binary: absolute("/bin/remit")}
@@ -139,6 +142,30 @@ func TestOnlyAMissingFileGivesTheDefault(t *testing.T) {
 	if os.Symlink("gone", path) == nil {
 		if _, err := Load(path, places); err == nil {
 			t.Error("a broken link gave the default")
+		}
+	}
+}
+
+func TestTheDefaultDeniesCredentialFiles(t *testing.T) {
+	c, err := Load(filepath.Join(t.TempDir(), "remit.yaml"), places)
+	if err != nil {
+		t.Fatal(err)
+	}
+	c, s, err := c.WithCommand([]string{"mcp-server-filesystem"}, nil, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	task := &policy.Task{Project: absolute("/src/app")}
+	for path, want := range map[string]action.Code{
+		"/src/app/.env": action.DeniedByRule, "/src/app/a/.env.production": action.DeniedByRule,
+		"/home/mei/.ssh/config": action.DeniedByRule, "/home/mei/.aws/credentials": action.DeniedByRule,
+		"/src/app/.env.example": action.WithinAutonomy, "/src/app/id_rsa.pub": action.WithinAutonomy,
+	} {
+		path = absolute(path)
+		read := action.Action{Server: s.Name, Name: "read_text_file", Arguments: []byte(`{"path":` + strconv.Quote(path) + `}`)}
+		facts := policy.Facts{Paths: []scope.Path{scope.NewPath(path, path)}}
+		if d := c.Policy.Decide(task, c.Policy.Prepare(task, read, policy.Tool{}), facts); d.Code != want {
+			t.Errorf("%s: got %+v; want %s", path, d, want)
 		}
 	}
 }

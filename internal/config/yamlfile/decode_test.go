@@ -117,6 +117,12 @@ func TestFaults(t *testing.T) {
 		{strings.Repeat("a: b\n", MaxKeys+1), "limit of 5000 keys"},
 		{strings.Repeat("a", MaxKeyBytes+1) + ": b", "key is longer"},
 		{"args: [" + strings.Repeat("a,", MaxValues) + "]", "limit of 100000 values"},
+		{"name: a\tb", "holds a tab"},
+		{"name: \"a\tb\"", "holds a tab"},
+		{"? a", "not supported"},
+		{strings.Repeat("-\n", 1000), "more than 200 keys and items have no value"},
+		{strings.Repeat("- a:\n", 1000), "more than 200 keys"},
+		{"{" + strings.Repeat("a,", 1000) + "}", "more than 200 keys"},
 		{laughs, "aliases are expanded"},
 		{merges, "aliases are expanded"},
 	} {
@@ -124,6 +130,14 @@ func TestFaults(t *testing.T) {
 		if _, ok := errors.AsType[*Error](err); !ok || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%.60q gave %v; want %s", c.text, err, c.want)
 		}
+	}
+}
+
+func TestALargeFileIsWithinTheLimits(t *testing.T) {
+	const rule = "- name: a\n  env: {A: b,}\n  args:\n  - c\n  rules:\n    -\n      {env: {}, args: [d, e]}\n"
+	var got sample
+	if _, err := Decode("f", []byte("rules:\n"+strings.Repeat(rule, 2000)), &got); err != nil || len(got.Rules) != 2000 {
+		t.Errorf("got %d rules, %v", len(got.Rules), err)
 	}
 }
 
@@ -163,7 +177,7 @@ func TestEncodingsAndPositions(t *testing.T) {
 }
 
 func FuzzDecode(f *testing.F) {
-	f.Add("name: a\nrules:\n- &a {args: [1, 'b'], wait: 1s}\n- <<: *a\n  env:\n    ? A\n    : |\n      b\n")
+	f.Add("name: a\nrules:\n- &a {args: [1, 'b'], wait: 1s}\n- <<: *a\n  env:\n    A: |\n      b\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		doc, err := Decode("f", []byte(text), new(sample))
 		if _, faulty := errors.AsType[*Error](err); faulty == (doc != nil) {

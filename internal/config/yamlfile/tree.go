@@ -68,8 +68,6 @@ func (b *builder) build(source ast.Node) *node {
 		}
 	case *ast.MappingValueNode:
 		b.mapping(n, []*ast.MappingValueNode{source})
-	case *ast.MappingKeyNode:
-		return b.build(source.Value)
 	case *ast.SequenceNode:
 		b.list(n, source)
 	case *ast.NullNode:
