@@ -90,7 +90,7 @@ func (k *call) run(c *conn, header http.Header) (wire.Object, error) {
 		kind := result.Text("resultType")
 		switch {
 		case !c.revision.Modern() || kind == "" || kind == "complete":
-			return c.neutral(result), nil
+			return neutral(result), nil
 		case kind != "input_required" || wire.NameParam(k.Method) == "":
 			return nil, fmt.Errorf("the server gave a result of type %q, which Remit did not ask for", c.Excerpt([]byte(kind)))
 		}
@@ -107,7 +107,7 @@ func (k *call) failure(c *conn, round int, err error) error {
 	case own && c.revision.Modern() && k.Method == "resources/read" && answer.Code == wire.InvalidParams:
 		answer.Code = wire.ResourceNotFound
 	case round > 0 && isNotSent(err): // the first round was
-		return cmp.Or(context.Cause(k.ctx), opaque("the call could not be continued", err))
+		return cmp.Or(reason(k.ctx), opaque("the call could not be continued", err))
 	}
 	return err
 }
@@ -141,7 +141,7 @@ func (k *call) nextRound(c *conn, round int, result wire.Object) (wire.Object, e
 	if forClient != nil {
 		answers, err := k.ask(c.ctx, forClient)
 		if err != nil {
-			return nil, cmp.Or(context.Cause(k.ctx), context.Cause(c.ctx), opaque("the server's request for input was not answered", err))
+			return nil, cmp.Or(reason(k.ctx), reason(c.ctx), opaque("the server's request for input was not answered", err))
 		}
 		for _, m := range forClient {
 			if answer := answers.Get(m.Name); answer != nil {

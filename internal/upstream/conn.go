@@ -105,7 +105,7 @@ func (c *conn) ask(ctx context.Context, method string, params wire.Object) (wire
 // roundTrip sends one request and waits for its answer.
 func (c *conn) roundTrip(ctx context.Context, x *exchange, method string, params wire.Object, header http.Header) (wire.Object, error) {
 	if ctx.Err() != nil {
-		return nil, &NotSentError{Err: context.Cause(ctx)}
+		return nil, &NotSentError{Err: reason(ctx)}
 	}
 	ctx, x.abort = context.WithCancelCause(ctx)
 	defer x.abort(nil)
@@ -135,10 +135,14 @@ func (c *conn) roundTrip(ctx context.Context, x *exchange, method string, params
 			c.retire()
 		}
 		return nil, err
+	case isNotSent(err) && ctx.Err() != nil:
+		return nil, &NotSentError{Err: fmt.Errorf("the server did not take the request: %w", reason(ctx))}
 	case isNotSent(err):
 		return nil, err
 	case ctx.Err() != nil:
-		err = context.Cause(ctx)
+		err = reason(ctx)
+	case x.call != nil: // the server may have been replaced, which nothing else shows without a session
+		c.server.listChanged()
 	}
 	c.abandon(x, m)
 	return nil, err

@@ -57,10 +57,11 @@ func (s *Server) open(ctx context.Context) (*conn, error) {
 		}
 		c, err := s.dial(how)
 		if err == nil {
-			if s.opening, err = c.greet(ctx, how); err == nil {
+			var worked opening
+			if worked, err = c.greet(ctx, how); err == nil {
+				s.opening = worked
 				return c, nil
 			}
-			s.opening = byProbe
 			if _, stdio := c.transport.(*transport.Stdio); stdio && errors.Is(err, transport.ErrGone) {
 				<-c.ctx.Done() // the report of its exit says more
 				err = context.Cause(c.ctx)
@@ -69,7 +70,9 @@ func (s *Server) open(ctx context.Context) (*conn, error) {
 		} else if how != bySSE {
 			return nil, err
 		}
-		if failed[how] = err; ctx.Err() != nil || isNotSent(err) && !errors.Is(err, transport.ErrGone) {
+		if failed[how] = err; ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		} else if isNotSent(err) && !errors.Is(err, transport.ErrGone) {
 			return nil, err // no opening helps against an unreachable server or refused credentials
 		}
 	}

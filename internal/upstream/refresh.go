@@ -85,6 +85,8 @@ func (s *Server) adopt(v *view, began time.Time, err error) {
 		s.pacer = pacer{}
 		s.log.Info("server connected", "revision", v.conn.revision, "tools", len(v.catalogue.Tools))
 		go s.rewatch(v.conn)
+	} else if !v.conn.counted {
+		s.failures = 0
 	}
 	s.pacer.refreshed(began, v.read, changed)
 	s.view.Store(v)

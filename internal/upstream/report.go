@@ -2,6 +2,7 @@ package upstream
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -110,7 +111,9 @@ func (r *reporter) warn(what string, err error) { r.log.Warn(what, "error", r.re
 
 // explain gives err as it leaves the package: named, redacted and of the same kind.
 func (r *reporter) explain(err error) error {
-	if _, own := errors.AsType[*wire.Error](err); own || err == nil || errors.Is(err, ErrStale) {
+	if answer, own := errors.AsType[*wire.Error](err); own && !isNotSent(err) {
+		return answer
+	} else if err == nil || errors.Is(err, ErrStale) {
 		return err
 	}
 	told := &redactedError{r.redact(fmt.Sprintf("server %s: %v", r.name, err)), err}
@@ -130,6 +133,15 @@ func (e *redactedError) Unwrap() error { return e.cause }
 
 // opaque keeps only the text of err, for where its kind would tell the caller something untrue.
 func opaque(what string, err error) error { return errors.New(what + ": " + err.Error()) }
+
+// reason says why ctx ended, or gives nil. A caller's own cause must not pass for a server's answer.
+func reason(ctx context.Context) error {
+	cause := context.Cause(ctx)
+	if isAnswer(cause) || isNotSent(cause) {
+		return ctx.Err()
+	}
+	return cause
+}
 
 func isNotSent(err error) bool {
 	_, ok := errors.AsType[*NotSentError](err)

@@ -116,12 +116,12 @@ func (s *Server) Catalogue(ctx context.Context) (*Catalogue, error) {
 func (s *Server) use(ctx context.Context, work func(*view) error) error {
 	for again := true; ; again = false {
 		v, err := s.current(ctx)
-		if err != nil {
-			return s.explain(err)
+		if err == nil {
+			if err = work(v); again && isNotSent(err) && errors.Is(err, transport.ErrGone) {
+				continue
+			}
 		}
-		if err = work(v); !again || !isNotSent(err) || !errors.Is(err, transport.ErrGone) {
-			return s.explain(err)
-		}
+		return s.explain(err)
 	}
 }
 
@@ -141,7 +141,7 @@ func (s *Server) current(ctx context.Context) (*view, error) {
 			case <-r.done:
 				err = r.err
 			case <-ctx.Done():
-				err = fmt.Errorf("not ready yet: %w", context.Cause(ctx))
+				err = fmt.Errorf("not ready yet: %w", reason(ctx))
 			}
 		}
 		if err != nil {

@@ -120,11 +120,8 @@ func (c *conn) lowerLevel(ctx context.Context, level string) {
 	}
 }
 
-// neutral takes the marks of the generation off a final result.
-func (c *conn) neutral(result wire.Object) wire.Object {
-	if !c.revision.Modern() {
-		return withoutModernMeta(result.Without("resultType"))
-	}
+// neutral takes the marks of the generation off a final result. Some legacy servers add them too.
+func neutral(result wire.Object) wire.Object {
 	return withoutModernMeta(result.Without("resultType", "requestState", "ttlMs", "cacheScope"))
 }
 

@@ -88,7 +88,7 @@ func (s *Server) watchOn(ctx context.Context, c *conn, uri string, w *watch) err
 	case w.turn <- struct{}{}:
 		defer func() { <-w.turn }()
 	case <-ctx.Done():
-		return &NotSentError{Err: context.Cause(ctx)}
+		return &NotSentError{Err: reason(ctx)}
 	}
 	if w.conn == c || !s.isWanted(w) {
 		return nil
@@ -145,9 +145,6 @@ func (c *conn) subscribe(ctx context.Context, uri string) (stop func(), err erro
 		err := c.listen(held, wire.Object{{Name: key, Value: wire.Array(wire.String(uri))}}, func(accepted wire.Object) {
 			first.settle(outcome{result: accepted})
 		})
-		if answer, ok := errors.AsType[*wire.Error](err); ok {
-			first.settle(outcome{err: answer})
-		}
 		first.settle(outcome{err: err})
 		return err
 	})
@@ -158,7 +155,7 @@ func (c *conn) subscribe(ctx context.Context, uri string) (stop func(), err erro
 		}
 		err = cmp.Or(o.err, errors.New("the server did not accept the subscription"))
 	case <-ctx.Done():
-		err = context.Cause(ctx)
+		err = reason(ctx)
 	}
 	stop()
 	return nil, err

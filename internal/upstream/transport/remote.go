@@ -131,7 +131,7 @@ func (r *Remote) do(ctx context.Context, method string, to *url.URL, body []byte
 		case connected.Load():
 			return nil, fmt.Errorf("the connection to %s broke: %w", r.url.Host, err)
 		case ctx.Err() != nil:
-			return nil, &NotSentError{context.Cause(ctx)}
+			return nil, &NotSentError{ctx.Err()}
 		default:
 			return nil, &NotSentError{fmt.Errorf("%w to %s (is the server running, and its url right?): %w", ErrUnreachable, r.url.Host, err)}
 		}

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"strings"
 	"sync"
@@ -57,7 +56,7 @@ func (t *Stdio) Send(ctx context.Context, m wire.Message, _ http.Header) error {
 	case t.lines <- append(m.Append(nil), '\n'):
 		return nil
 	case <-ctx.Done():
-		return &NotSentError{fmt.Errorf("the server is not reading its input: %w", context.Cause(ctx))}
+		return &NotSentError{ctx.Err()}
 	case <-t.Exited():
 		return &NotSentError{ErrGone}
 	}

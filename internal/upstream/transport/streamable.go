@@ -89,11 +89,13 @@ func (t *Streamable) Send(ctx context.Context, m wire.Message, header http.Heade
 		return nil
 	case !isStream(resp):
 		defer release()
-		body, err := readBody(resp)
-		if err == nil && !deliver(t.peer, "reply", body, m.ID) {
+		body, err := wire.ReadBody(resp.Body, resp.ContentLength)
+		if err != nil {
+			return fmt.Errorf("cannot read the server's reply: %w", err)
+		} else if !deliver(t.peer, "reply", body, m.ID) {
 			return errors.New("the server's reply is not an MCP answer: check that its url is the MCP endpoint")
 		}
-		return err
+		return nil
 	}
 	var events wire.Events
 	if err := t.read(resp.Body, &events, m.ID); err != nil {
@@ -111,7 +113,7 @@ func (t *Streamable) Send(ctx context.Context, m wire.Message, header http.Heade
 // refusal reads a reply with a failing status, which may hold the server's own answer.
 func (t *Streamable) refusal(resp *http.Response, sent wire.Message) error {
 	code := resp.StatusCode
-	body, _ := readBody(resp) // without it, the status is all there is to report
+	body, _ := wire.ReadBody(resp.Body, resp.ContentLength) // without it, the status is all there is to report
 	m, _ := wire.Parse(body)
 	own := m.Error != nil && sent.IsRequest() && bytes.Equal(m.ID, sent.ID)
 	aboutRequest := own && slices.Contains([]int{wire.MethodNotFound, wire.InvalidParams, wire.ResourceNotFound}, m.Error.Code)
@@ -129,24 +131,6 @@ func (t *Streamable) refusal(resp *http.Response, sent wire.Message) error {
 	}
 	t.peer.Receive(wire.Message{ID: sent.ID, Error: m.Error}, sent.ID)
 	return nil
-}
-
-func readBody(resp *http.Response) ([]byte, error) {
-	if resp.ContentLength > wire.MaxMessage {
-		return nil, &wire.TooLargeError{}
-	}
-	var body []byte
-	var err error
-	if resp.ContentLength >= 0 {
-		body = make([]byte, resp.ContentLength)
-		_, err = io.ReadFull(resp.Body, body)
-	} else if body, err = io.ReadAll(io.LimitReader(resp.Body, wire.MaxMessage+1)); len(body) > wire.MaxMessage {
-		return nil, &wire.TooLargeError{}
-	}
-	if err != nil {
-		return nil, fmt.Errorf("the server's reply broke off: %w", err)
-	}
-	return body, nil
 }
 
 // read delivers events until the request via is answered, or else the stream ends with an error.
