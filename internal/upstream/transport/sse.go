@@ -24,7 +24,7 @@ type SSE struct {
 func (r *Remote) OpenSSE(ctx context.Context, peer Peer) (*SSE, error) {
 	ctx, end := context.WithCancel(ctx)
 	defer time.AfterFunc(dialTime, end).Stop()
-	resp, err := r.openStream(ctx) //nolint:bodyclose // closed when ctx ends
+	resp, err := r.openStream(ctx)
 	if err != nil {
 		end()
 		return nil, err

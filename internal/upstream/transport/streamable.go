@@ -63,7 +63,7 @@ func (t *Streamable) Send(ctx context.Context, m wire.Message, header http.Heade
 	// The exchange outlives ctx once it is answered, so that its connection can be used again.
 	exchange, end := context.WithCancel(context.WithoutCancel(ctx))
 	defer context.AfterFunc(ctx, end)()
-	resp, err := t.remote.do(exchange, http.MethodPost, t.remote.url, m.Append(nil), postHeader, t.sessionHeader(), header)
+	resp, err := t.remote.do(exchange, http.MethodPost, t.remote.url, m.Append(nil), postHeader, t.sessionHeader(), header) //nolint:bodyclose // release does
 	if err != nil {
 		end()
 		return err
