@@ -5,10 +5,12 @@ import "github.com/go-json-experiment/json/jsontext"
 
 // An Action is one thing that an agent, or a server on its behalf, wants done.
 type Action struct {
-	Kind      Kind
-	Server    string
-	Name      string         // the server's own name for the tool; only for ToolCall
-	Arguments jsontext.Value // a JSON object, exactly as it was sent; empty means {}
+	Kind   Kind   `json:"kind,omitempty"`
+	Server string `json:"server"`
+	Name   string `json:"name,omitempty"` // the server's own name for the tool or the prompt
+	// Arguments are a tool's arguments exactly as they were sent, or the params of another kind of
+	// request. Empty means {}.
+	Arguments jsontext.Value `json:"arguments,omitzero"`
 }
 
 // A Kind says what an action does. Apart from ToolCall, it is also the action's name in policy.
@@ -18,6 +20,7 @@ type Kind string
 const (
 	ToolCall          Kind = ""
 	ResourceList      Kind = "resources/list"
+	TemplateList      Kind = "resources/templates/list"
 	ResourceRead      Kind = "resources/read"
 	ResourceSubscribe Kind = "resources/subscribe"
 	PromptGet         Kind = "prompts/get"
@@ -27,7 +30,7 @@ const (
 )
 
 // Kinds lists every kind but ToolCall.
-var Kinds = []Kind{ResourceList, ResourceRead, ResourceSubscribe, PromptGet, Completion, Sampling, Elicitation}
+var Kinds = []Kind{ResourceList, TemplateList, ResourceRead, ResourceSubscribe, PromptGet, Completion, Sampling, Elicitation}
 
 // Local is the action's name within its server.
 func (a Action) Local() string {

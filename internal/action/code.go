@@ -31,15 +31,16 @@ const (
 	PolicyError      Code = "policy_error"
 	DeniedByOwner    Code = "denied_by_owner"
 	ApprovalExpired  Code = "approval_expired"
+	ApprovalVoid     Code = "approval_void"
 	UnknownApproval  Code = "unknown_approval"
 	TooManyApprovals Code = "too_many_approvals"
-	OverLimit        Code = "over_limit"
 	Unavailable      Code = "server_unavailable"
 	NotRecorded      Code = "not_recorded"
 )
 
 // What became of an action that was let through.
 const (
-	AnswerLost Code = "answer_lost"
-	AlreadyRan Code = "already_ran"
+	AnswerLost   Code = "answer_lost"
+	StillRunning Code = "still_running"
+	AlreadyRan   Code = "already_ran"
 )

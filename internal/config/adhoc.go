@@ -30,7 +30,9 @@ func (c *Config) WithCommand(argv []string, env map[string]string, dir string) (
 
 	next := *c
 	next.Servers, next.spec.Servers = maps.Clone(c.Servers), maps.Clone(c.spec.Servers)
-	next.Servers[s.Name], next.spec.Servers[s.Name] = s, entry.spec(p)
+	spec := entry.spec(p)
+	spec.AdHoc = true
+	next.Servers[s.Name], next.spec.Servers[s.Name] = s, spec
 	for _, problem := range next.compile(c.Version, s.Name, p.text) {
 		if !problem.Warning {
 			return nil, nil, fmt.Errorf("with server %q, %s: %s", s.Name, strings.Join(problem.At, "."), problem.Message)

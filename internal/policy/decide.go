@@ -39,6 +39,8 @@ func (p *Policy) admit(t *Task, c *Call, f Facts) (d action.Decision, refused bo
 			Remedy: "Set sampling: true or elicitation: true in the server's entry.",
 		}, "The owner has not enabled this kind of request.")
 		d.Firm = true
+	case c.fault != nil && c.fault.Firm && p.Observing():
+		d = *c.fault
 	case c.held:
 		d = deny(action.Cause{
 			Code: action.Held, Subject: c.Tool, Text: fmt.Sprintf("%s is new, or changed after it was pinned.", c.Tool),

@@ -16,14 +16,14 @@ var reserved = []string{"host", "net"}
 
 // lintRules reports rules that can never match. A misspelt deny protects nothing, so it is an error.
 func (p *Policy) lintRules(found *problems) {
-	names := slices.Sorted(maps.Keys(p.servers))
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(p.servers)), func(name string) bool { return p.servers[name].spec.AdHoc })
 	for i, r := range p.rules {
 		for j, pattern := range r.tools {
 			at := []string{"rules", fmt.Sprint(i), r.verdict.String(), fmt.Sprint(j)}
 			fits := func(server string) bool { return scope.MayMatchServer(pattern, server) }
 			server, tool, _ := strings.Cut(pattern, ".")
 			s, exact := p.servers[server]
-			exact = exact && !strings.Contains(tool, "*")
+			exact = exact && !s.spec.AdHoc && !strings.Contains(tool, "*")
 			switch {
 			case strings.HasPrefix(pattern, "*") || slices.ContainsFunc(reserved, fits):
 			case len(names) == 0 && tool != "":
@@ -59,7 +59,7 @@ func (p *Policy) lintRoles(r *rule, index int, found *problems) {
 		mayHave := func(pattern string) bool {
 			server, tool, _ := strings.Cut(pattern, ".")
 			c := p.servers[server].contracts[tool]
-			return c == nil || slices.Contains(action.Kinds, action.Kind(tool)) || slices.ContainsFunc(limit.roles, c.HasRole)
+			return c == nil || p.servers[server].spec.AdHoc || slices.Contains(action.Kinds, action.Kind(tool)) || slices.ContainsFunc(limit.roles, c.HasRole)
 		}
 		if limit.given && !slices.ContainsFunc(r.tools, mayHave) {
 			err := fmt.Errorf("this rule can never match: no argument of %s has the role %s", strings.Join(r.tools, " or "), limit.roles[0])

@@ -35,6 +35,7 @@ type ServerSpec struct {
 	Profile          map[string]contract.Spec // built-in contracts, by tool
 	Tools            map[string]contract.Spec // the owner's, which replace the profile's tool by tool
 	Remote           bool                     // reached by URL
+	AdHoc            bool                     // it came from a command line, so rules were not written against it
 	TrustAnnotations bool
 	Sampling         bool
 	Elicitation      bool

@@ -36,7 +36,12 @@ func NewPath(written, resolved string, via ...string) Path {
 }
 
 // Folded gives every form of the path, folded.
-func (p Path) Folded() []string { return p.folded }
+func (p Path) Folded() []string {
+	if p.folded == nil { // a Path that NewPath did not make must not slip past a rule
+		return NewPath(p.Written, p.Real, p.Via...).folded
+	}
+	return p.folded
+}
 
 func (p Path) String() string {
 	if p.Real != p.Written {

@@ -87,7 +87,7 @@ func (p PathPattern) bases(at Places) []string {
 
 // Touches reports whether any form of the path, in any spelling, is or lies in a match.
 func (p PathPattern) Touches(path Path, at Places) bool {
-	for _, name := range path.folded {
+	for _, name := range path.Folded() {
 		if !strings.Contains(name, p.needle) {
 			continue
 		}

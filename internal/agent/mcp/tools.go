@@ -1,0 +1,83 @@
+package mcp
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"remit/internal/action"
+	"remit/internal/gate"
+	"remit/internal/upstream/pin"
+	"remit/internal/wire"
+)
+
+// reasonArgument is the agent's own word on why it makes a call. No server sees it.
+const reasonArgument = "remit_reason"
+
+// maxClaim is how many characters of it are kept.
+const maxClaim = 1000
+
+func (s *Session) callTool(ctx context.Context, r wire.Request) (wire.Object, error) {
+	name, arguments := r.Params.Text("name"), r.Params.Get("arguments")
+	r.Params = r.Params.Without("name", "arguments")
+	if own, ok := ownTools[name]; ok {
+		fields, _ := wire.ParseObject(arguments)
+		return toolResult(own.call(ctx, s, fields, r))
+	}
+	request := gate.Request{Action: action.Action{Name: name}, Wire: r}
+	request.Action.Arguments, request.Claim = takeClaim(arguments)
+	to, err := s.find(ctx, pin.Tool, name)
+	if err != nil {
+		s.Gate.Unknown(s.Client, request)
+		return nil, err
+	}
+	request.Action.Server, request.Action.Name = to.server.Name, to.name
+	return toolResult(s.Gate.Do(ctx, s.Client, request))
+}
+
+func takeClaim(arguments jsontext.Value) (rest jsontext.Value, claim string) {
+	fields, err := wire.ParseObject(arguments)
+	if err != nil || fields.Get(reasonArgument) == nil {
+		return arguments, ""
+	}
+	return fields.Without(reasonArgument).JSON(), fmt.Sprintf("%.*s", maxClaim, fields.Text(reasonArgument))
+}
+
+// toolResult gives an answer as a tool's result. Remit's own have no structuredContent, which
+// clients would check against the tool's output schema.
+func toolResult(a gate.Answer) (wire.Object, error) {
+	switch {
+	case a.Error != nil:
+		return nil, a.Error
+	case a.Notice == nil:
+		return a.Result, nil
+	case a.Result == nil:
+		a.Result = wire.Object{{Name: "isError", Value: wire.True}}
+	}
+	content, _ := wire.ParseArray(a.Result.Get("content"))
+	decision := a.Notice.Member()
+	return a.Result.With("content", wire.Array(append(content, textBlock(a.Notice.Text()))...)).
+		With("_meta", a.Result.Object("_meta").With(decision.Name, decision.Value).JSON()), nil
+}
+
+func textBlock(text string) jsontext.Value {
+	return wire.Object{{Name: "type", Value: wire.String("text")}, {Name: "text", Value: wire.String(text)}}.JSON()
+}
+
+// ParamHeaders gives the arguments of a tool that the client must repeat in headers.
+func (s *Session) ParamHeaders(ctx context.Context, tool string) []wire.ParamHeader {
+	to, err := s.find(ctx, pin.Tool, tool)
+	if err != nil || to.item == nil {
+		return nil
+	}
+	it := to.item.As(to.server)
+	if len(it.Headers()) == 0 {
+		return nil
+	}
+	injected := s.Client.Config().Policy.Contract(action.Action{Server: to.server.Name, Name: to.name}, it.Tool).Injected()
+	return slices.DeleteFunc(slices.Clone(it.Headers()), func(h wire.ParamHeader) bool {
+		return len(h.Path) == 0 || slices.Contains(injected, h.Path[0])
+	})
+}

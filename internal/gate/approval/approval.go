@@ -1,0 +1,78 @@
+// Package approval keeps the questions put to the owner, and what became of each.
+//
+//	pending ─▶ approved ─▶ running ─▶ done
+//	   └─▶ denied    (pending and approved become void when what they were bound to changes)
+//
+// Whatever its state, an approval ends when it expires.
+package approval
+
+import (
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"remit/internal/action"
+)
+
+// A State is a stage in an approval's life.
+type State string
+
+// The states.
+const (
+	Pending  State = "pending"
+	Approved State = "approved"
+	Denied   State = "denied"
+	Running  State = "running"
+	Done     State = "done"
+	Void     State = "void"
+	Expired  State = "expired" // never stored: it follows from the time
+)
+
+// An Approval is one question about one exact call.
+type Approval struct {
+	ID      string    `json:"id"`
+	State   State     `json:"state"`
+	Task    string    `json:"task"`
+	Created time.Time `json:"created"`
+	Expires time.Time `json:"expires"`
+	Claim   string    `json:"claim,omitempty"` // why the agent says it needs the call; nobody checked
+	Note    string    `json:"note,omitempty"`  // the owner's word to the agent
+	Request
+
+	Key       string         `json:"-"`
+	Answer    jsontext.Value `json:"-"`
+	Delivered bool           `json:"-"`
+}
+
+// A Request is what the owner is shown, and what is needed to run it.
+type Request struct {
+	Agent     string         `json:"agent,omitempty"`
+	Project   string         `json:"project"`
+	Tool      string         `json:"tool"`
+	Effect    action.Effect  `json:"effect"`
+	Arguments jsontext.Value `json:"arguments"` // as they would be forwarded
+	Targets   []string       `json:"targets"`
+	Impact    string         `json:"impact"`
+	Causes    []action.Cause `json:"causes"`
+	Sealed    *Sealed        `json:"sealed,omitempty"` // left out of what the owner's commands print
+}
+
+// Sealed is the part of a Request that only the gate reads.
+type Sealed struct {
+	Action action.Action  `json:"action"`
+	Params jsontext.Value `json:"params"` // whatever else the client sent with the call
+	Pin    string         `json:"pin"`
+	Files  string         `json:"files"`
+}
+
+// Covers reports whether an answer to a also answers r: the same pin and files, and no cause that
+// the owner was not shown.
+func (a *Approval) Covers(r Request) bool {
+	return a.Sealed.Pin == r.Sealed.Pin && a.Sealed.Files == r.Sealed.Files && !slices.ContainsFunc(r.Causes, func(c action.Cause) bool {
+		return !slices.ContainsFunc(a.Causes, c.Same)
+	})
+}
+
+// Open reports whether the call may yet run.
+func (a *Approval) Open() bool { return a.State == Pending || a.State == Approved }

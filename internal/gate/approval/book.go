@@ -1,0 +1,199 @@
+package approval
+
+import (
+	"context"
+	"crypto/rand"
+	"database/sql"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"remit/internal/store"
+)
+
+// ErrUnknown reports an id that names no approval.
+var ErrUnknown = errors.New("there is no such approval")
+
+// Keep is how long an approval, with its arguments and result, is stored after it expires.
+const Keep = 24 * time.Hour
+
+// A Book holds the approvals of one home. Its changes are made inside the gate's transactions.
+type Book struct {
+	db *store.DB
+
+	asked sync.Map // the ids of the tasks that have approvals, which spares all others a look-up
+
+	mu      sync.Mutex
+	changed chan struct{}
+}
+
+// Open opens the approvals in db. Those that were running when the gateway stopped get the answer lost.
+func Open(ctx context.Context, db *store.DB, lost jsontext.Value) (*Book, error) {
+	b := &Book{db: db, changed: make(chan struct{})}
+	err := db.Write(func(tx *store.Tx) error {
+		_, err := tx.Exec("UPDATE approvals SET state = $1, answer = $2 WHERE state = $3", Done, []byte(lost), Running)
+		return errors.Join(err, prune(tx))
+	})
+	if err != nil {
+		return nil, err
+	}
+	rows, err := db.Query(ctx, "SELECT DISTINCT task FROM approvals")
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var task string
+		if err := rows.Scan(&task); err != nil {
+			return nil, err
+		}
+		b.asked.Store(task, true)
+	}
+	return b, rows.Err()
+}
+
+func prune(tx *store.Tx) error {
+	_, err := tx.Exec("DELETE FROM approvals WHERE expires < $1 AND state <> $2", time.Now().Add(-Keep).UnixMilli(), Running)
+	return err
+}
+
+// Asked reports whether the task may have approvals.
+func (b *Book) Asked(task string) bool {
+	_, ok := b.asked.Load(task)
+	return ok
+}
+
+// Changed gives a channel that is closed at the next change. Take it before reading.
+func (b *Book) Changed() <-chan struct{} {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.changed
+}
+
+// Announce wakes everyone who waits on Changed.
+func (b *Book) Announce() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	close(b.changed)
+	b.changed = make(chan struct{})
+}
+
+const selectAll = "SELECT id, task, call_key, state, created, expires, claim, note, request, answer, delivered FROM approvals WHERE "
+
+// A client's extra params may be lax JSON, and are stored as they came.
+var lax = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true), jsontext.PreserveRawStrings(true))
+
+func scan(into func(...any) error) (*Approval, error) {
+	a := new(Approval)
+	var created, expires int64
+	var request, answer []byte
+	err := into(&a.ID, &a.Task, &a.Key, &a.State, &created, &expires, &a.Claim, &a.Note, &request, &answer, &a.Delivered)
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil, ErrUnknown
+	} else if err == nil {
+		err = json.Unmarshal(request, &a.Request, lax)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading an approval: %w", err)
+	}
+	a.Created, a.Expires, a.Answer = time.UnixMilli(created), time.UnixMilli(expires), answer
+	if (a.Open() || a.State == Denied) && !time.Now().Before(a.Expires) {
+		a.State = Expired
+	}
+	return a, nil
+}
+
+// Get gives an approval, or ErrUnknown.
+func (b *Book) Get(ctx context.Context, id string) (*Approval, error) {
+	return scan(b.db.QueryRow(ctx, selectAll+"id = $1", id).Scan)
+}
+
+// Load is Get inside a transaction.
+func (*Book) Load(tx *store.Tx, id string) (*Approval, error) {
+	return scan(tx.QueryRow(selectAll+"id = $1", id).Scan)
+}
+
+// Find gives the approval that the same call would join, or nil.
+func (*Book) Find(tx *store.Tx, task, key string) (*Approval, error) {
+	a, err := scan(tx.QueryRow(selectAll+"task = $1 AND call_key = $2 AND state <> $3 AND NOT delivered AND (expires > $4 OR state = $5) ORDER BY created DESC",
+		task, key, Void, time.Now().UnixMilli(), Running).Scan)
+	if errors.Is(err, ErrUnknown) {
+		return nil, nil
+	}
+	return a, err
+}
+
+// List gives the approvals in a state that have not expired, oldest first. With no state it gives all.
+func (b *Book) List(ctx context.Context, state State) ([]*Approval, error) {
+	rows, err := b.db.Query(ctx, selectAll+"$1 = '' OR state = $1 AND expires > $2 ORDER BY created, id", state, time.Now().UnixMilli())
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	list := []*Approval{}
+	for rows.Next() {
+		a, err := scan(rows.Scan)
+		if err != nil {
+			return nil, err
+		}
+		list = append(list, a)
+	}
+	return list, rows.Err()
+}
+
+// Waiting counts the approvals that wait for the owner.
+func (b *Book) Waiting(ctx context.Context) (n int, err error) {
+	err = b.db.QueryRow(ctx, "SELECT count(*) FROM approvals WHERE state = $1 AND expires > $2", Pending, time.Now().UnixMilli()).Scan(&n)
+	return n, err
+}
+
+// Pending counts a task's approvals that wait for the owner.
+func (*Book) Pending(tx *store.Tx, task string) (n int, err error) {
+	err = tx.QueryRow("SELECT count(*) FROM approvals WHERE task = $1 AND state = $2 AND expires > $3", task, Pending, time.Now().UnixMilli()).Scan(&n)
+	return n, err
+}
+
+// Add stores a new approval, and gives it its id.
+func (b *Book) Add(tx *store.Tx, a *Approval) error {
+	request, err := json.Marshal(a.Request, lax)
+	if err = errors.Join(err, prune(tx)); err != nil {
+		return err
+	}
+	for err == nil {
+		a.ID = newID()
+		_, err = b.Load(tx, a.ID)
+	}
+	if !errors.Is(err, ErrUnknown) {
+		return err
+	}
+	b.asked.Store(a.Task, true)
+	tx.OnCommit(b.Announce)
+	_, err = tx.Exec(`INSERT INTO approvals (id, task, call_key, state, created, expires, claim, note, request, delivered)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, '', $8, FALSE)`,
+		a.ID, a.Task, a.Key, a.State, a.Created.UnixMilli(), a.Expires.UnixMilli(), a.Claim, request)
+	return err
+}
+
+// Save stores what has changed in an approval that this transaction read, or that the caller is running.
+func (b *Book) Save(tx *store.Tx, a *Approval) error {
+	tx.OnCommit(b.Announce)
+	_, err := tx.Exec("UPDATE approvals SET state = $2, claim = $3, note = $4, answer = $5, delivered = $6 WHERE id = $1",
+		a.ID, a.State, a.Claim, a.Note, []byte(a.Answer), a.Delivered)
+	return err
+}
+
+// newID gives an id that is short enough to type, and has no letters that look alike.
+func newID() string {
+	const letters = "abcdefghjkmnpqrstuvwxyz23456789"
+	id := make([]byte, 6)
+	rand.Read(id)
+	for i, b := range id {
+		id[i] = letters[int(b)%len(letters)]
+	}
+	id[0] = 'a'
+	return string(id)
+}

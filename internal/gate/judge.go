@@ -1,0 +1,158 @@
+package gate
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"remit/internal/action"
+	"remit/internal/config"
+	"remit/internal/gate/audit"
+	"remit/internal/gate/files"
+	"remit/internal/policy"
+	"remit/internal/policy/contract"
+	"remit/internal/wire"
+)
+
+// A judgement is one decision on a request, with all that it rested on.
+type judgement struct {
+	*visit
+	config   *config.Config
+	policy   *policy.Policy
+	task     *policy.Task
+	target   Target
+	call     *policy.Call // nil if no target was found
+	facts    policy.Facts
+	decision action.Decision
+	id       string // joins the audit record to its outcome
+}
+
+type decider func(*policy.Policy, *policy.Task, *policy.Call, policy.Facts) action.Decision
+
+func newJudgement(v *visit) *judgement {
+	cfg := v.Config()
+	return &judgement{visit: v, config: cfg, policy: cfg.Policy, task: v.Task.Now()}
+}
+
+// judge finds the target and the facts, and decides. A failure on the way becomes a denial.
+func (g *Gate) judge(ctx context.Context, v *visit, decide decider) *judgement {
+	j := newJudgement(v)
+	err := ErrUnknown
+	if server := j.config.Servers[v.Action.Server]; server != nil {
+		j.target, err = g.runner.Find(ctx, server, j.task, v.Action)
+	}
+	switch {
+	case errors.Is(err, ErrUnknown):
+		j.decision = unknown(v.Action.Tool())
+	case err != nil:
+		j.decision = unavailable(v.Action.Server, err)
+	default:
+		g.decide(ctx, j, decide)
+	}
+	return j
+}
+
+func (g *Gate) decide(ctx context.Context, j *judgement, decide decider) {
+	j.task = j.Task.Now() // finding the target may have taken a while
+	j.call = j.policy.Prepare(j.task, j.Action, j.target.Tool)
+	j.facts = g.survey(j)
+	if j.decision = decide(j.policy, j.task, j.call, j.facts); j.decision.Code == policy.NeedsLookups {
+		for _, check := range j.call.Contract.Checks {
+			j.facts.Lookups = append(j.facts.Lookups, g.lookup(ctx, j, check))
+		}
+		j.task = j.Task.Now()
+		j.decision = decide(j.policy, j.task, j.call, j.facts)
+	}
+}
+
+func (g *Gate) survey(j *judgement) (f policy.Facts) {
+	c := j.call
+	if len(c.Paths)+len(c.Guessed.Paths) == 0 {
+		return f
+	}
+	f.Links, f.Linked = files.Links(j.policy.Bases(j.task)), g.linkedClientFiles(j)
+	if f.Paths, f.Err = files.Survey(c.Paths, c.Base, c.Contract.WholeFolders()); f.Err == nil {
+		f.Guessed, f.Err = files.Survey(c.Guessed.Paths, "", false)
+	}
+	return f
+}
+
+type linkedFiles struct {
+	paths []string
+	found time.Time
+}
+
+// linkedClientFiles finds where linked client files really are. That takes dozens of system
+// calls, so the answer stands for a second; only the owner makes such links.
+func (g *Gate) linkedClientFiles(j *judgement) []string {
+	if known, ok := g.linked.Load(j.task.Project); ok && time.Since(known.(*linkedFiles).found) < time.Second {
+		return known.(*linkedFiles).paths
+	}
+	paths := slices.Collect(maps.Values(files.Links(j.policy.ClientFiles(j.task))))
+	g.linked.Store(j.task.Project, &linkedFiles{paths, time.Now()})
+	return paths
+}
+
+// lookup runs a check's read through the gate. Its result reaches policy and never the model.
+func (g *Gate) lookup(ctx context.Context, j *judgement, check contract.Check) policy.Lookup {
+	a, needed, err := j.call.Lookup(check)
+	if !needed || err != nil {
+		return policy.Lookup{Err: err}
+	}
+	v := &visit{Client: Client{j.Task, func() *config.Config { return j.config }}, Request: Request{Action: a}}
+	looked := g.judge(ctx, v, (*policy.Policy).DecideLookup)
+	if looked.decision.Verdict != action.Allow {
+		g.refuse(looked)
+		return policy.Lookup{Err: errors.New(looked.decision.Causes[0].Text)}
+	}
+	answer, _ := g.run(ctx, looked)
+	if answer.Result == nil || answer.Result.Is("isError") {
+		return policy.Lookup{Err: fmt.Errorf("%s failed", a.Tool())}
+	}
+	return policy.Lookup{Result: resultValue(answer.Result)}
+}
+
+// resultValue gives a result's structured content, or else its text, to be read as JSON.
+func resultValue(result wire.Object) jsontext.Value {
+	if structured := result.Get("structuredContent"); structured != nil && structured.Kind() != 'n' {
+		return structured
+	}
+	var text []byte
+	blocks, _ := wire.ParseArray(result.Get("content"))
+	for _, block := range blocks {
+		fields, _ := wire.ParseObject(block)
+		text = append(text, fields.Text("text")...)
+	}
+	return text
+}
+
+// record gives the audit record of the decision.
+func (j *judgement) record() audit.Call {
+	if j.id == "" {
+		j.id = rand.Text()[:16]
+	}
+	d := j.decision
+	r := audit.Call{
+		ID: j.id, User: j.Task.Owner, Agent: j.Task.Agent, Task: j.Task.ID, Tool: j.Action.Tool(),
+		Arguments: j.Action.Arguments, Reason: j.Claim, Verdict: d.Verdict, Code: d.Code, Rule: d.Rule, Causes: d.Causes,
+		Policy: j.config.Version, Pin: j.target.Pin, Approval: j.approval, Observed: j.policy.Observing() && !d.Firm,
+	}
+	if j.call != nil {
+		if r.Effect = j.call.Contract.Effect; j.call.Forward != nil {
+			r.Arguments = j.call.Forward
+		}
+	}
+	return r
+}
+
+// refuse records a denial, and gives the model its part of it.
+func (g *Gate) refuse(j *judgement) Answer {
+	g.note(g.Audit.Call(j.record()))
+	return refusal(j.decision, j.approval)
+}

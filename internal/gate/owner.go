@@ -1,0 +1,65 @@
+package gate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"remit/internal/action"
+	"remit/internal/gate/approval"
+	"remit/internal/gate/audit"
+	"remit/internal/policy"
+	"remit/internal/store"
+)
+
+// Answer gives the owner's answer, Approved or Denied, to an approval. A denial can also take back
+// an approval that has not been used. Only the owner side calls this.
+func (g *Gate) Answer(id string, state approval.State, owner, note string) (a *approval.Approval, err error) {
+	err = g.db.Write(func(tx *store.Tx) error {
+		if a, err = g.Approvals.Load(tx, id); err != nil {
+			return err
+		}
+		if a.State != approval.Pending && (a.State != approval.Approved || state != approval.Denied) {
+			return fmt.Errorf("it is no longer waiting: it is %s", a.State)
+		}
+		a.State, a.Note = state, note
+		event := audit.Event{Name: string(state), User: owner, Task: a.Task, Tool: a.Tool, Subject: a.ID, Text: note}
+		return errors.Join(g.Approvals.Save(tx, a), g.Audit.Append(tx, g.Audit.Event(event)))
+	})
+	return a, err
+}
+
+// An Explanation is a decision that was not acted on.
+type Explanation struct {
+	Task      string         `json:"task"`
+	Tool      string         `json:"tool"`
+	Effect    action.Effect  `json:"effect"`
+	Arguments jsontext.Value `json:"arguments,omitzero"` // as they would be forwarded
+	action.Decision
+	Targets  []string `json:"targets,omitempty"`
+	Policy   string   `json:"policy"`
+	Observed bool     `json:"observed,omitzero"` // the verdict would not be enforced
+	Notes    []string `json:"notes,omitempty"`
+}
+
+// Explain judges an action as Do would, and runs nothing but its contract's lookups.
+func (g *Gate) Explain(ctx context.Context, c Client, a action.Action) (Explanation, error) {
+	j := g.judge(ctx, &visit{Client: c, Request: Request{Action: a}}, (*policy.Policy).Decide)
+	var notes []string
+	if j.decision.Code == action.UnknownTool {
+		return Explanation{}, errors.New(j.decision.Causes[0].Text)
+	} else if j.call == nil {
+		notes = []string{"The tool's schema and pin were not checked. " + j.decision.Causes[0].Text}
+		g.decide(ctx, j, (*policy.Policy).Decide)
+	}
+	e := Explanation{
+		Task: c.Task.ID, Tool: a.Tool(), Effect: j.call.Contract.Effect, Arguments: j.call.Forward, Decision: j.decision,
+		Policy: j.config.Version, Observed: j.policy.Observing() && !j.decision.Firm, Notes: notes,
+	}
+	if j.facts.Err == nil {
+		e.Targets = j.targets()
+	}
+	return e, nil
+}

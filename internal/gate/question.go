@@ -1,0 +1,95 @@
+package gate
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"remit/internal/action"
+	"remit/internal/gate/approval"
+	"remit/internal/gate/files"
+	"remit/internal/policy/contract"
+)
+
+// question gives what the owner would be asked about a call. For an allowed call, only its key counts.
+func (j *judgement) question() *approval.Approval {
+	c := j.call
+	a := &approval.Approval{Task: j.Task.ID, Key: callKey(c.Tool, c.Forward), Claim: j.Claim}
+	if j.decision.Verdict == action.Allow {
+		return a
+	}
+	a.Request = approval.Request{
+		Agent: j.Task.Agent, Project: j.Task.Project, Tool: c.Tool, Effect: c.Contract.Effect, Arguments: c.Forward,
+		Targets: j.targets(), Impact: j.impact(), Causes: j.decision.Causes,
+		Sealed: &approval.Sealed{
+			Action: j.Action, Params: j.Wire.Params.JSON(), Pin: j.target.Pin,
+			Files: files.Digest(slices.Concat(j.facts.Paths, j.facts.Guessed)),
+		},
+	}
+	return a
+}
+
+// callKey is the same for calls that differ only in spacing, escapes and the order of keys.
+func callKey(tool string, arguments jsontext.Value) string {
+	canonical := arguments.Clone()
+	_ = canonical.Canonicalize(jsontext.CanonicalizeRawInts(false), jsontext.CanonicalizeRawFloats(false)) // policy has read it strictly
+	sum := sha256.New()
+	fmt.Fprintf(sum, "%q", tool)
+	sum.Write(canonical)
+	return hex.EncodeToString(sum.Sum(nil))
+}
+
+func (j *judgement) targets() []string {
+	c, targets := j.call, []string{}
+	for _, path := range j.facts.Paths[:len(c.Paths)] {
+		targets = append(targets, path.String())
+	}
+	for _, u := range c.URLs {
+		targets = append(targets, u.String())
+	}
+	for _, r := range c.Recipients {
+		targets = append(targets, string(r))
+	}
+	for _, leaf := range c.Leaves() {
+		if leaf.Roles.Has(contract.Named) {
+			targets = append(targets, leaf.Text)
+		}
+	}
+	return targets
+}
+
+var impacts = map[action.Effect]string{
+	action.Read:    "Reads, and changes nothing.",
+	action.Compute: "Works on data, and changes nothing.",
+	action.Write:   "Changes your own data, in a way that can be put right.",
+	action.Send:    "Others will see it, and it cannot be taken back.",
+	action.Destroy: "Cannot be undone.",
+}
+
+func (j *judgement) impact() string {
+	c := j.call
+	if !c.Contract.Declared && c.Contract.Effect == action.Destroy {
+		return "Unknown. It could do anything that its server can."
+	}
+	impact := impacts[c.Contract.Effect]
+	if !c.Contract.Effect.Changes() || len(c.Paths) == 0 {
+		return impact
+	}
+	existing := 0
+	for _, path := range j.facts.Paths {
+		if info, err := os.Stat(path.Real); err == nil && !info.IsDir() {
+			existing++
+		}
+	}
+	switch existing {
+	case 0:
+		return impact + " It touches no existing file."
+	case 1:
+		return impact + " It touches 1 existing file."
+	}
+	return fmt.Sprintf("%s It touches %d existing files.", impact, existing)
+}

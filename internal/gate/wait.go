@@ -1,0 +1,105 @@
+package gate
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"remit/internal/action"
+	"remit/internal/gate/approval"
+	"remit/internal/wire"
+)
+
+// waiters counts the calls that are held on each approval.
+type waiters struct {
+	mu    sync.Mutex
+	count map[string]int
+}
+
+func (w *waiters) add(id string, n int) int {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.count == nil {
+		w.count = map[string]int{}
+	}
+	n += w.count[id]
+	if w.count[id] = n; n == 0 {
+		delete(w.count, id)
+	}
+	return n
+}
+
+// await holds a call until its approval moves on, or the hold ends.
+func (g *Gate) await(ctx context.Context, v *visit, a *approval.Approval) (answer Answer, again bool) {
+	if v.unattended {
+		return pending(a.ID), false
+	}
+	g.waiters.add(a.ID, 1)
+	defer g.waiters.add(a.ID, -1)
+	hold := time.NewTimer(time.Until(v.until))
+	defer hold.Stop()
+	for {
+		changed := g.Approvals.Changed()
+		now, err := g.Approvals.Get(ctx, a.ID)
+		switch {
+		case err != nil:
+			return pending(a.ID), false
+		case now.State == approval.Done:
+			return g.deliver(v, now), false
+		case now.State != approval.Pending && now.State != approval.Running:
+			return Answer{}, true
+		}
+		var expiry <-chan time.Time
+		if now.State == approval.Pending {
+			expiry = time.After(time.Until(now.Expires))
+		}
+		select {
+		case <-changed:
+			continue
+		case <-expiry:
+			continue
+		case <-hold.C:
+		case <-ctx.Done():
+		}
+		if now.State == approval.Running {
+			return stillRunning(a.ID), false
+		}
+		return pending(a.ID), false
+	}
+}
+
+// Collect is remit_wait: it waits on one of the task's approvals, and runs the call once it may.
+// The message serves for progress and input.
+func (g *Gate) Collect(ctx context.Context, c Client, id string, m wire.Request) Answer {
+	a, err := g.Approvals.Get(ctx, id)
+	if err != nil || a.Task != c.Task.ID { // another task's approval is as good as none
+		return refusal(action.Decision{Code: action.UnknownApproval, Advice: "This task has no approval with that id."}, "")
+	}
+	v := revisit(c, a, m)
+	v.until = time.Now().Add(c.Config().Approvals.Hold)
+	if answer, again := g.await(ctx, v, a); !again {
+		return answer
+	} else if a.Sealed.Action.Kind != action.ToolCall {
+		return refusal(action.Decision{Code: action.UnknownApproval, Advice: "That approval is not for a tool call. Repeat the request to collect it."}, id)
+	}
+	return g.do(ctx, v)
+}
+
+func revisit(c Client, a *approval.Approval, m wire.Request) *visit {
+	m.Params, _ = wire.ParseObject(a.Sealed.Params)
+	return &visit{Client: c, Request: Request{Action: a.Sealed.Action, Claim: a.Claim, Wire: m}, approval: a.ID}
+}
+
+// RunApproved runs an approved call that no agent is waiting for, and keeps its result for later.
+func (g *Gate) RunApproved(ctx context.Context, c Client, a *approval.Approval) {
+	if a.Sealed.Action.Kind != action.ToolCall || c.Config().Servers[a.Sealed.Action.Server] == nil {
+		return // only the client that asked can run it
+	}
+	// A held call goes first, since it can take progress and answer the server's questions.
+	for g.waiters.add(a.ID, 0) > 0 && ctx.Err() == nil {
+		time.Sleep(20 * time.Millisecond)
+	}
+	v := revisit(c, a, wire.Request{})
+	v.unattended = true
+	g.do(ctx, v)
+}

@@ -1,0 +1,95 @@
+package api
+
+import (
+	"remit/internal/gate"
+	"remit/internal/gate/approval"
+	"remit/internal/gate/audit"
+	"remit/internal/policy"
+	"remit/internal/upstream/pin"
+)
+
+// What the owner can ask for. Status and Down keep their form in every version, so that any
+// command can stop any gateway.
+const (
+	GetStatus Endpoint[None, Status]      = "/status"
+	Down      Endpoint[DownRequest, None] = "/down"
+	Notices   Stream[None, string]        = "/notices"
+
+	Approvals Endpoint[ApprovalsRequest, []*approval.Approval] = "/approvals"
+	Answer    Endpoint[AnswerRequest, *approval.Approval]      = "/approvals/answer"
+
+	Review Endpoint[ReviewRequest, Reviewed] = "/review"
+
+	StartTask Endpoint[StartRequest, Started] = "/tasks/start"
+
+	Explain Endpoint[ExplainRequest, gate.Explanation] = "/explain"
+
+	Log    Stream[audit.Filter, audit.Entry] = "/log"
+	Verify Endpoint[None, audit.Report]      = "/log/verify"
+)
+
+// Status is the gateway's side of the handshake.
+type Status struct {
+	Version   string   `json:"version"`
+	Protocol  int      `json:"protocol"`
+	PID       int      `json:"pid"`
+	Policy    string   `json:"policy"`
+	Observing bool     `json:"observing"`
+	Warnings  []string `json:"warnings"`
+}
+
+// A DownRequest stops the gateway.
+type DownRequest struct {
+	IfUnused bool `json:"if_unused"` // only if it started by itself and has no client
+}
+
+// An ApprovalsRequest lists approvals.
+type ApprovalsRequest struct {
+	All bool `json:"all"` // also those that no longer wait
+}
+
+// An AnswerRequest approves or denies.
+type AnswerRequest struct {
+	ID    string         `json:"id"`
+	State approval.State `json:"state"`
+	Note  string         `json:"note"`
+}
+
+// A ReviewRequest lists changes to pins, or accepts one server's.
+type ReviewRequest struct {
+	Project string `json:"project"`
+	Accept  string `json:"accept"`
+}
+
+// Reviewed is what a review found, or accepted.
+type Reviewed struct {
+	Changes  []pin.Change `json:"changes"`
+	Kept     []string     `json:"kept"` // the servers whose reworded tools go on working
+	Problems []string     `json:"problems"`
+}
+
+// A Who names a task: by its id, or as a standing task.
+type Who struct {
+	Task    string `json:"task"`
+	Agent   string `json:"agent"`
+	Project string `json:"project"`
+}
+
+// A StartRequest starts a task.
+type StartRequest struct {
+	Who
+	Brief policy.Brief `json:"brief"`
+}
+
+// Started names a new task. Its token is not stored, and is given only this once.
+type Started struct {
+	ID    string `json:"id"`
+	Token string `json:"token"`
+}
+
+// An ExplainRequest asks what would become of a call.
+type ExplainRequest struct {
+	Who
+	Tool      string `json:"tool"`
+	Arguments string `json:"arguments"`
+}

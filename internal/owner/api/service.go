@@ -1,0 +1,138 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"remit/internal/action"
+	"remit/internal/config"
+	"remit/internal/gate"
+	"remit/internal/gate/approval"
+	"remit/internal/gate/audit"
+	"remit/internal/gate/task"
+	"remit/internal/upstream/pin"
+	"remit/internal/upstream/pool"
+)
+
+// A Service does what the owner asks.
+type Service struct {
+	Gate   *gate.Gate
+	Pool   *pool.Pool
+	Config func() *config.Config
+	// Approved is told of each approval that the owner grants, and may run the call.
+	Approved func(*approval.Approval)
+}
+
+// Routes adds the service's endpoints to mux.
+func (s *Service) Routes(mux *http.ServeMux) {
+	Approvals.Handle(mux, s.approvals)
+	Answer.Handle(mux, s.answer)
+	Review.Handle(mux, s.review)
+	StartTask.Handle(mux, s.startTask)
+	Explain.Handle(mux, s.explain)
+	Log.Handle(mux, s.Gate.Audit.Entries)
+	Verify.Handle(mux, func(ctx context.Context, _ None) (audit.Report, error) { return s.Gate.Audit.Verify(ctx) })
+}
+
+func (s *Service) owner() string { return s.Config().User.ID }
+
+func (s *Service) approvals(ctx context.Context, r ApprovalsRequest) ([]*approval.Approval, error) {
+	state := approval.Pending
+	if r.All {
+		state = ""
+	}
+	list, err := s.Gate.Approvals.List(ctx, state)
+	for _, a := range list {
+		a.Sealed = nil
+	}
+	return list, err
+}
+
+func (s *Service) answer(ctx context.Context, r AnswerRequest) (*approval.Approval, error) {
+	if r.State != approval.Approved && r.State != approval.Denied {
+		return nil, UsageError{fmt.Errorf("%q is not an answer", r.State)}
+	}
+	a, err := s.Gate.Answer(r.ID, r.State, s.owner(), r.Note)
+	if err != nil {
+		return nil, err
+	}
+	if r.State == approval.Approved {
+		s.Approved(a)
+	}
+	if a, err = s.Gate.Approvals.Get(ctx, a.ID); err == nil {
+		a.Sealed = nil
+	}
+	return a, err
+}
+
+func (s *Service) review(ctx context.Context, r ReviewRequest) (out Reviewed, err error) {
+	cfg := s.Config()
+	if out.Problems, err = s.Pool.Survey(ctx, cfg, r.Project); err != nil {
+		return out, err
+	}
+	for name, server := range cfg.Servers {
+		if server.KeepOnChange {
+			out.Kept = append(out.Kept, name)
+		}
+	}
+	if r.Accept == "" {
+		out.Changes, err = s.Pool.Pins.Review(func(key string) bool { return key != pin.Name(key) || cfg.Servers[key] != nil })
+		return out, err
+	}
+	out.Changes, err = s.Pool.Pins.Accept(r.Accept, s.owner())
+	if s.Pool.Announce(); err == nil && len(out.Changes) == 0 && cfg.Servers[r.Accept] == nil {
+		err = UnknownServer(cfg, r.Accept)
+	}
+	return out, err
+}
+
+// UnknownServer reports a name that is not in the config.
+func UnknownServer(cfg *config.Config, name string) error {
+	if len(cfg.Servers) == 0 {
+		return UsageError{fmt.Errorf("there is no server %q: remit.yaml names none", name)}
+	}
+	return UsageError{fmt.Errorf("there is no server %q; remit.yaml has %s", name, strings.Join(slices.Sorted(maps.Keys(cfg.Servers)), ", "))}
+}
+
+func (s *Service) startTask(_ context.Context, r StartRequest) (Started, error) {
+	t, token, err := s.Gate.Tasks.Start(s.owner(), r.Agent, r.Project, r.Brief)
+	if err != nil {
+		return Started{}, err
+	}
+	return Started{ID: t.ID, Token: token}, nil
+}
+
+func (s *Service) task(ctx context.Context, who Who) (*task.Task, error) {
+	if who.Task == "" {
+		return s.Gate.Tasks.Standing(ctx, s.owner(), who.Agent, who.Project)
+	}
+	t, err := s.Gate.Tasks.ByID(ctx, who.Task)
+	if errors.Is(err, task.ErrUnknown) {
+		err = fmt.Errorf("there is no task %q", who.Task)
+	}
+	return t, err
+}
+
+func (s *Service) explain(ctx context.Context, r ExplainRequest) (gate.Explanation, error) {
+	a := action.Action{Arguments: []byte(r.Arguments)}
+	var dotted bool
+	if a.Server, a.Name, dotted = strings.Cut(r.Tool, "."); !dotted {
+		a.Server, a.Name, _ = strings.Cut(r.Tool, "__") // as a client shows it
+	}
+	if kind := action.Kind(a.Name); slices.Contains(action.Kinds, kind) {
+		a.Kind, a.Name = kind, ""
+	}
+	if cfg := s.Config(); cfg.Servers[a.Server] == nil {
+		return gate.Explanation{}, fmt.Errorf("tools are named server.tool, and %w", UnknownServer(cfg, a.Server))
+	}
+	t, err := s.task(ctx, r.Who)
+	if err != nil {
+		return gate.Explanation{}, err
+	}
+	return s.Gate.Explain(ctx, gate.Client{Task: t, Config: s.Config}, a)
+}

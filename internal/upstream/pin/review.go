@@ -1,0 +1,132 @@
+package pin
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"remit/internal/store"
+	"remit/internal/wire"
+)
+
+// A Change is something that a server offers in place of what was pinned.
+type Change struct {
+	Server string `json:"server"`
+	Ref
+	Change   string `json:"change"`            // new or changed
+	Reworded bool   `json:"reworded,omitzero"` // only its descriptions differ
+	Diff     string `json:"diff"`              // unified, without its file names
+}
+
+// Key gives the name under which a server's pins are stored. Servers from a command line can share
+// a name, so their binding is part of it.
+func Key(name, binding string, adHoc bool) string {
+	if adHoc {
+		return name + "@" + Version{Binding: binding}.Hash()[:12]
+	}
+	return name
+}
+
+// Name gives the server's name from its Key.
+func Name(key string) string {
+	name, _, _ := strings.Cut(key, "@")
+	return name
+}
+
+// Withdraw forgets the changes noted for a server, other than those in still.
+func (p *Pins) Withdraw(server string, still []Ref) error {
+	return p.db.Write(func(tx *store.Tx) error {
+		rows, err := scan(tx.Query(selectRows+"server = $1 AND offered_definition <> ''", server))
+		for _, r := range rows {
+			if !slices.Contains(still, r.Ref) {
+				err = errors.Join(err, save(tx, row{server: server, Ref: r.Ref, pinned: r.pinned}))
+			}
+		}
+		return err
+	})
+}
+
+const changedRows = selectRows + "offered_definition <> '' ORDER BY server, kind, name"
+
+// Review lists the changes of the servers whose Key passes, and notes that the owner has seen them.
+func (p *Pins) Review(wanted func(key string) bool) (changes []Change, err error) {
+	err = p.db.Write(func(tx *store.Tx) error {
+		rows, err := scan(tx.Query(changedRows))
+		for _, r := range rows {
+			if r.shown = r.offered.Hash(); wanted(r.server) {
+				changes, err = append(changes, r.change()), errors.Join(err, save(tx, r))
+			}
+		}
+		return err
+	})
+	return changes, err
+}
+
+// Accept pins what a server now offers. If the owner has reviewed the server, it accepts only when
+// nothing has changed since, so that what was read is what is accepted.
+func (p *Pins) Accept(name, owner string) (accepted []Change, err error) {
+	err = p.db.Write(func(tx *store.Tx) error {
+		rows, err := scan(tx.Query(changedRows))
+		rows = slices.DeleteFunc(rows, func(r row) bool { return Name(r.server) != name })
+		reviewed := slices.ContainsFunc(rows, func(r row) bool { return r.shown != "" })
+		for _, r := range rows {
+			if reviewed && r.shown != r.offered.Hash() {
+				return fmt.Errorf(`%s has changed again since you reviewed it; run "remit review" once more`, name)
+			}
+			accepted = append(accepted, r.change())
+			err = errors.Join(err, save(tx, row{server: r.server, Ref: r.Ref, pinned: r.offered}), p.record(tx, "pin_accepted", r, owner))
+		}
+		tx.OnCommit(func() { p.accepted.Add(1) })
+		return err
+	})
+	return accepted, err
+}
+
+func (r row) change() Change {
+	c := Change{Server: Name(r.server), Ref: r.Ref, Change: "changed", Reworded: r.pinned.Reworded(r.offered)}
+	if r.pinned.Definition == "" {
+		c.Change = "new"
+	}
+	showBinding := c.Change == "changed" && r.pinned.Binding != r.offered.Binding
+	diff := udiff.Unified("", "", r.pinned.readable(showBinding), r.offered.readable(showBinding))
+	_, hunks, _ := strings.Cut(diff, "@@")
+	c.Diff = "@@" + hunks
+	return c
+}
+
+// readable gives a line for each value, with its whole path, so that a diff needs no other context.
+func (v Version) readable(withBinding bool) string {
+	var b strings.Builder
+	if withBinding {
+		b.WriteString("server: " + v.Binding + "\n")
+	}
+	if v.Definition != "" {
+		outline(&b, "", jsontext.Value(v.Definition))
+	}
+	return b.String()
+}
+
+func outline(b *strings.Builder, path string, v jsontext.Value) {
+	members, _ := wire.ParseObject(v)
+	items, _ := wire.ParseArray(v)
+	switch {
+	case len(path) > 1000:
+	case len(members) > 0:
+		for _, m := range members {
+			outline(b, path+"."+strings.ReplaceAll(m.Name, "\n", `\n`), m.Value)
+		}
+		return
+	case slices.ContainsFunc(items, func(item jsontext.Value) bool { return item.Kind() == '{' }):
+		for i, item := range items {
+			outline(b, fmt.Sprintf("%s[%d]", path, i), item)
+		}
+		return
+	case v.Kind() == '"':
+		v = jsontext.Value(`"` + strings.ReplaceAll(wire.Text(v), "\n", "\n    ") + `"`)
+	}
+	fmt.Fprintf(b, "%s: %s\n", strings.TrimPrefix(path, "."), v)
+}

@@ -1,0 +1,88 @@
+package pool
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"remit/internal/action"
+	"remit/internal/config"
+	"remit/internal/gate"
+	"remit/internal/policy"
+	"remit/internal/upstream"
+	"remit/internal/upstream/pin"
+	"remit/internal/wire"
+)
+
+// StartWait is how long a call waits for its server to start. It is below clients' own time-outs.
+const StartWait = 30 * time.Second
+
+// Ready gives the Offer for a call.
+func (i *Instance) Ready(ctx context.Context) (*Offer, error) {
+	if i.offer.Load() == nil {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(ctx, later(i.created.Add(StartWait), time.Now().Add(StartWait/6)))
+		defer cancel()
+	}
+	return i.Offer(ctx)
+}
+
+// Find gives what stands behind an action.
+func (p *Pool) Find(ctx context.Context, s *config.Server, t *policy.Task, a action.Action) (gate.Target, error) {
+	i, err := p.Instance(s, t)
+	if err != nil {
+		return gate.Target{}, err
+	}
+	// A server that is asking a question may be unable to answer any until it has its reply.
+	offer := i.Known()
+	if asking := a.Kind == action.Sampling || a.Kind == action.Elicitation; offer == nil || !asking {
+		if offer, err = i.Ready(ctx); err != nil {
+			return gate.Target{}, err
+		}
+	}
+	target := gate.Target{Run: func(ctx context.Context, m wire.Request) (wire.Object, error) { return i.run(ctx, offer, m) }}
+	kind := pin.Prompt
+	if a.Kind == action.ToolCall {
+		kind = pin.Tool
+	} else if a.Name == "" {
+		target.Pin = pin.Version{Binding: i.binding}.Hash()
+		return target, nil
+	}
+	it := offer.Named(kind, a.Name).As(s)
+	if it == nil {
+		return gate.Target{}, gate.ErrUnknown
+	}
+	target.Tool, target.Pin = it.Tool, it.Pin
+	return target, nil
+}
+
+// ListKeys names the member that holds each kind of list.
+var ListKeys = map[action.Kind]string{action.ResourceList: "resources", action.TemplateList: "resourceTemplates"}
+
+func (i *Instance) run(ctx context.Context, judged *Offer, m wire.Request) (result wire.Object, err error) {
+	i.busy.Add(1)
+	defer i.busy.Add(-1)
+	i.used.Store(time.Now().Unix())
+	if key, isList := ListKeys[action.Kind(m.Method)]; isList {
+		var list []wire.Object
+		list, err = i.server.List(ctx, m.Method)
+		values := make([]jsontext.Value, len(list))
+		for n, item := range list {
+			values[n] = item.JSON()
+		}
+		result = wire.Object{{Name: key, Value: wire.Array(values...)}}
+	} else {
+		result, err = i.server.Call(ctx, judged.catalogue, m)
+	}
+	if err == nil {
+		return result, nil
+	} else if errors.Is(err, upstream.ErrStale) {
+		return nil, gate.ErrChanged
+	} else if _, notSent := errors.AsType[*upstream.NotSentError](err); notSent {
+		return nil, fmt.Errorf("%w: %s", gate.ErrNotSent, err.Error())
+	}
+	return nil, err
+}
