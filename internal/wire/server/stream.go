@@ -23,7 +23,10 @@ type stream struct {
 	out     *outbox
 	jobs    chan func()
 	idle    atomic.Int32
-	working sync.RWMutex // held for reading by each job
+
+	startMu sync.Mutex // keeps a job from starting once the wait for jobs has begun
+	ended   bool
+	working sync.WaitGroup
 }
 
 // ServeStream serves one client until its input ends, and then for up to DrainTime more to answer
@@ -57,9 +60,11 @@ func (s *Server) ServeStream(ctx context.Context, r *bufio.Reader, w io.Writer, 
 	case <-silent:
 	case <-ctx.Done():
 	}
+	t.startMu.Lock()
+	t.ended = true
+	t.startMu.Unlock()
 	finished := whenDone(func() {
-		t.working.Lock()
-		defer t.working.Unlock()
+		t.working.Wait()
 		out.close()
 	})
 	select {
@@ -106,9 +111,14 @@ func (t *stream) serve(p parcel) {
 		}
 		return
 	}
-	t.working.RLock()
+	t.startMu.Lock()
+	defer t.startMu.Unlock()
+	if t.ended {
+		return
+	}
+	t.working.Add(1)
 	job := func() {
-		defer t.working.RUnlock()
+		defer t.working.Done()
 		r := answer(open, p.batch)
 		t.release(open) // first, so that a client at its limit can follow an answer with a request
 		t.out.send(r)
