@@ -42,7 +42,9 @@ func pair(t *testing.T) (peer, net.Conn) {
 		near.Close()
 		far.Close()
 	})
-	near.SetDeadline(time.Now().Add(patience))
+	if err := near.SetDeadline(time.Now().Add(patience)); err != nil {
+		t.Fatal(err)
+	}
 	return peer{near, t, bufio.NewReader(near)}, far
 }
 
@@ -99,7 +101,11 @@ func start(t *testing.T, first net.Conn) scene {
 	return s
 }
 
-func (s scene) endInput() { s.client.Conn.(*net.TCPConn).CloseWrite() }
+func (s scene) endInput() {
+	if err := s.client.Conn.(*net.TCPConn).CloseWrite(); err != nil {
+		s.client.t.Fatal(err)
+	}
+}
 
 func (s scene) expectEnd() {
 	s.client.t.Helper()

@@ -156,7 +156,7 @@ func TestHTTPCancellation(t *testing.T) {
 	receive(t, h.started)
 	s.post(202, cancelled(1), session...)
 	holds(t, receive(t, call).Body.String(), "!jsonrpc")
-	receive(t, h.stopped)
+	holds(t, receive(t, h.stopped).Error(), "cancelled")
 
 	for _, capabilities := range []string{"", forms} {
 		ctx, leave := context.WithCancel(t.Context())

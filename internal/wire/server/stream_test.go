@@ -92,9 +92,9 @@ func TestLargeMessages(t *testing.T) {
 	if got := p.expect().Result.Get("text"); len(got) != len(text)+2 {
 		t.Fatalf("got %d bytes", len(got))
 	}
-	io.WriteString(p.in, `{"jsonrpc":"2.0","method":"tools/call","params":{"text":"`)
+	fmt.Fprint(p.in, `{"jsonrpc":"2.0","method":"tools/call","params":{"text":"`)
 	for range 4 {
-		io.WriteString(p.in, text)
+		fmt.Fprint(p.in, text)
 	}
 	p.send(`"},"id":2}`)
 	p.expect(`"id":2,"error"`, "64 MiB")
@@ -131,7 +131,7 @@ func TestBatch(t *testing.T) {
 	receive(t, h.started)
 	receive(t, h.started)
 	p.send("[" + cancelled(2) + "]")
-	receive(t, h.stopped)
+	holds(t, receive(t, h.stopped).Error(), "cancelled")
 	close(h.proceed)
 	p.expect(`[{"jsonrpc":"2.0","id":1,"result"`, `"id":null,"error"`, `!"id":2`, "}]\n")
 	p.quiet()
@@ -172,7 +172,7 @@ func TestTheWaitAfterEndOfInputIsBounded(t *testing.T) {
 		p, _ := legacy(t, "")
 		p.send(rpc(1, "tools/call", `"name":"wait"`))
 		p.in.Close()
-		go io.Copy(io.Discard, p.out)
+		go func() { _, _ = io.Copy(io.Discard, p.out) }()
 		if err := <-p.done; err == nil {
 			t.Fatal("a call was cut off and nothing said so")
 		}
