@@ -10,7 +10,10 @@ const (
 
 	ownTokenPrefix = "remit_t_"
 	jwtPrefix      = "eyJ"
-	alphanumeric   = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
+	upper          = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+	lower          = "abcdefghijklmnopqrstuvwxyz"
+	digits         = "0123456789"
+	alphanumeric   = upper + lower + digits
 )
 
 // A charset says which bytes belong.
@@ -50,7 +53,7 @@ func (set *charset) skipBack(s string, i int) int {
 
 var (
 	wordChars      = only(alphanumeric)
-	letters        = only(alphanumeric[:52])
+	letters        = only(upper + lower)
 	nameChars      = only(alphanumeric + "_-.")
 	tokenChars     = only(alphanumeric + "_-")
 	bearerChars    = only(alphanumeric + "_-.~+/=")
@@ -132,7 +135,7 @@ func token(s string, start int, plainUntil *int) span {
 		}
 		end := tokenChars.skip(s, tail)
 		// Names such as npm_config_registry_url are all in lower case, and random text is not.
-		if end-tail < minTokenTail || !strings.ContainsAny(s[tail:end], alphanumeric[:26]+alphanumeric[52:]) {
+		if end-tail < minTokenTail || !strings.ContainsAny(s[tail:end], upper+digits) {
 			*plainUntil = end
 			break
 		}

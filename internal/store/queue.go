@@ -9,8 +9,9 @@ import (
 const (
 	// GroupWindow is the time within which work given to Later is committed.
 	GroupWindow = 100 * time.Millisecond
-	// MaxQueued and MaxQueuedBytes bound the work that waits for the next commit.
-	MaxQueued      = 2048
+	// MaxQueued bounds the jobs that wait for the next commit.
+	MaxQueued = 2048
+	// MaxQueuedBytes bounds the sizes that those jobs declare.
 	MaxQueuedBytes = 16 << 20
 
 	gatherFor  = GroupWindow / 2 // the other half is for the commit

@@ -56,7 +56,7 @@ type Row struct {
 
 // QueryRow runs a query for one row.
 func (tx *Tx) QueryRow(query string, args ...any) Row {
-	rows, err := tx.Query(query, args...) //nolint:rowserrcheck,sqlclosecheck // Scan does both
+	rows, err := tx.Query(query, args...) //nolint:rowserrcheck // Scan checks
 	return Row{rows, err}
 }
 

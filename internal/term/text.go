@@ -37,19 +37,24 @@ func Block(s, indent string) string {
 
 // JSON prints v as one indented JSON value, with what Line would spell out as \u escapes.
 // Numbers in a jsontext.Value keep their text.
-func JSON(w io.Writer, v any) error { return printJSON(w, v, jsontext.WithIndent("  ")) }
+func JSON(w io.Writer, v any) error {
+	text, err := encode(v, jsontext.WithIndent("  "))
+	if err == nil {
+		_, err = w.Write(append(text, '\n'))
+	}
+	return err
+}
 
-// JSONLine is JSON on a single line, for JSON Lines.
-func JSONLine(w io.Writer, v any) error { return printJSON(w, v, jsontext.Multiline(false)) }
+// CompactJSON gives what JSON prints as a single line, without a line break.
+func CompactJSON(v any) ([]byte, error) { return encode(v, jsontext.Multiline(false)) }
 
-func printJSON(w io.Writer, v any, layout json.Options) error {
+func encode(v any, layout json.Options) ([]byte, error) {
 	text, err := json.Marshal(v, layout, json.Deterministic(true),
 		jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 	if err != nil {
-		return err
+		return nil, err
 	}
-	_, err = io.WriteString(w, reveal(string(text), escape)+"\n")
-	return err
+	return []byte(reveal(string(text), escape)), nil
 }
 
 // reveal passes each hidden character of s, and each byte that is not UTF-8, through show.

@@ -18,7 +18,6 @@ type headFile struct {
 	moved chan struct{}
 	quit  chan struct{}
 	done  chan struct{}
-	once  sync.Once
 
 	mu      sync.Mutex // Windows cannot replace a file that is being read
 	written head
@@ -71,7 +70,7 @@ func (f *headFile) nudge() {
 }
 
 func (f *headFile) stop() {
-	f.once.Do(func() { close(f.quit) })
+	close(f.quit)
 	<-f.done
 }
 

@@ -10,6 +10,7 @@ import (
 	"hash"
 	"log/slog"
 	"strconv"
+	"sync"
 	"sync/atomic"
 
 	"github.com/go-json-experiment/json"
@@ -35,6 +36,7 @@ type Log struct {
 	whole, brief json.Options
 	file         *headFile // nil for none
 	committed    atomic.Pointer[head]
+	closing      sync.Once
 
 	// Only the store's writer touches these.
 	pending []Record
@@ -82,7 +84,13 @@ func (l *Log) resume(ctx context.Context) error {
 }
 
 // Close commits what is queued and brings the head file up to date. Close the store afterwards.
-func (l *Log) Close() error {
+// Closing again does nothing.
+func (l *Log) Close() (err error) {
+	l.closing.Do(func() { err = l.close() })
+	return err
+}
+
+func (l *Log) close() error {
 	err := l.db.Flush()
 	if errors.Is(err, store.ErrClosed) {
 		err = nil // closing the store has flushed it
