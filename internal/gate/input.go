@@ -31,7 +31,9 @@ func (g *Gate) input(j *judgement) func(context.Context, wire.Object) (wire.Obje
 		for _, request := range requests {
 			fields, _ := wire.ParseObject(request.Value)
 			kind := action.Kind(fields.Text("method"))
-			if kind != action.Sampling && kind != action.Elicitation {
+			if kind == "roots/list" {
+				continue // it holds no word of the server's, and the server never gets the answer
+			} else if kind != action.Sampling && kind != action.Elicitation {
 				return nil, wire.Errorf(wire.MethodNotFound, "Remit does not pass on %.80q", kind)
 			}
 			answer := g.Do(ctx, j.Client, Request{

@@ -64,6 +64,9 @@ func (g *Gate) forward(ctx context.Context, j *judgement) (answer Answer, outcom
 		outcome.State, again = audit.NotSent, true
 	case errors.Is(err, ErrNotSent):
 		outcome.State, answer = audit.NotSent, refusal(unavailable(j.Action.Server, err), j.approval)
+	case isOwn && own.Code == wire.URLRequired && !j.config.Servers[j.Action.Server].Elicitation:
+		advice := "The server wants the user to open a page first, which the owner has not enabled. Tell the user."
+		outcome.State, answer = audit.Failed, refusal(action.Decision{Code: action.NotEnabled, Advice: advice}, "")
 	case isOwn:
 		outcome.State, answer.Error = audit.Failed, own
 		outcome.Digest, outcome.Bytes = digest(own.Object())

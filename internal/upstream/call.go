@@ -130,6 +130,11 @@ func (k *call) nextRound(c *conn, round int, result wire.Object) (wire.Object, e
 		switch method := request.Text("method"); {
 		case method == "roots/list":
 			responses = append(responses, wire.Member{Name: m.Name, Value: jsontext.Value(`{"roots":[]}`)})
+			// The protocol has the client see the whole round. Its roots could widen the server's
+			// reach, so its answer goes no further.
+			if k.HasRoots && k.Input != nil {
+				forClient = append(forClient, wire.Member{Name: m.Name, Value: jsontext.Value(`{"method":"roots/list","params":{}}`)})
+			}
 		case !c.server.binding.allows(method):
 			return nil, fmt.Errorf("the server asked for %q, which is off: sampling and elicitation need `sampling: true` or `elicitation: true` in its entry", c.Excerpt([]byte(method)))
 		case k.Input == nil:
@@ -144,7 +149,7 @@ func (k *call) nextRound(c *conn, round int, result wire.Object) (wire.Object, e
 			return nil, cmp.Or(reason(k.ctx), reason(c.ctx), opaque("the server's request for input was not answered", err))
 		}
 		for _, m := range forClient {
-			if answer := answers.Get(m.Name); answer != nil {
+			if answer := answers.Get(m.Name); answer != nil && responses.Get(m.Name) == nil {
 				responses = append(responses, wire.Member{Name: m.Name, Value: answer})
 			}
 		}

@@ -16,6 +16,8 @@ type Request struct {
 	Params Object
 	// Capabilities are the client's, as far as Input can deliver on them.
 	Capabilities Object
+	// HasRoots says that the client can be asked for its roots, which Capabilities never shows.
+	HasRoots bool
 	// Owner names the task behind the request. What a server sends without saying which call it
 	// belongs to is delivered only while every call in flight has the same Owner.
 	Owner string

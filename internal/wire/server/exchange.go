@@ -108,7 +108,7 @@ type inputFunc = func(context.Context, wire.Object) (wire.Object, error)
 
 // request gives the neutral request. Its notifications go to whichever exchange is current.
 func (x *exchange) request(current func() *exchange, input inputFunc) wire.Request {
-	r := wire.Request{Method: x.method, Params: x.params, Capabilities: x.relayed, Owner: x.client.owner, LogLevel: x.logLevel, Input: input}
+	r := wire.Request{Method: x.method, Params: x.params, Capabilities: x.relayed, HasRoots: x.declared.Get("roots") != nil, Owner: x.client.owner, LogLevel: x.logLevel, Input: input}
 	if x.token != nil {
 		r.Progress = func(params wire.Object) {
 			if now := current(); now.token != nil {

@@ -1,0 +1,135 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"remit/internal/gate/approval"
+	"remit/internal/owner/api"
+	"remit/internal/term"
+)
+
+func (a *app) approvalsCommand() *cobra.Command {
+	var request api.ApprovalsRequest
+	cmd := a.reports(&cobra.Command{
+		Use:               "approvals [ID...]",
+		Short:             "Show the calls that wait for your answer",
+		Long:              "Show the calls that wait for your answer. Given ids, it shows those, with nothing cut short.",
+		ValidArgsFunction: a.completeApprovals,
+		RunE: func(cmd *cobra.Command, ids []string) error {
+			request.All = request.All || len(ids) > 0
+			list, err := ask(cmd.Context(), a, api.Approvals, request)
+			if err != nil {
+				return err
+			}
+			for _, id := range ids {
+				if !slices.ContainsFunc(list, func(ap *approval.Approval) bool { return ap.ID == id }) {
+					return fmt.Errorf("%s: %w", id, approval.ErrUnknown)
+				}
+			}
+			list = slices.DeleteFunc(list, func(ap *approval.Approval) bool { return len(ids) > 0 && !slices.Contains(ids, ap.ID) })
+			if a.json {
+				return term.JSON(a.out, list)
+			} else if len(list) == 0 {
+				a.printf("Nothing is waiting for you.\n")
+			}
+			for i, ap := range list {
+				if i > 0 {
+					a.printf("\n")
+				}
+				a.showApproval(ap, len(ids) > 0)
+			}
+			return nil
+		},
+	})
+	cmd.Flags().BoolVar(&request.All, "all", false, "also show those that were answered or have expired")
+	return cmd
+}
+
+func (a *app) showApproval(ap *approval.Approval, whole bool) {
+	state := string(ap.State)
+	if ap.State == approval.Pending {
+		state = "expires in " + roughly(time.Until(ap.Expires))
+	}
+	a.printf("%s  %s  %s\n", a.style.Bold(ap.ID), a.style.Bold(term.Line(ap.Tool)),
+		a.style.Dim(fmt.Sprintf("asked %s ago, %s", roughly(time.Since(ap.Created)), state)))
+	a.field("From", fmt.Sprintf("%s, in %s (task %s)", ap.Agent, ap.Project, ap.Task))
+	targets := ap.Targets
+	if server, _, _ := strings.Cut(ap.Tool, "."); len(targets) == 0 {
+		targets = []string{"the server " + server}
+	}
+	a.field("Target", targets...)
+	lines, cut := outline(ap.Arguments, whole)
+	a.field("Content", lines...)
+	if cut {
+		a.printf("%s%s\n", fieldIndent, a.style.Yellow(fmt.Sprintf(`Some of it is not shown. Read it all with "remit approvals %s".`, ap.ID)))
+	}
+	a.field("Impact", ap.Impact)
+	a.causes("Reason", ap.Causes)
+	if ap.Claim != "" {
+		a.field("Claim", "The agent says, and nobody has checked: "+ap.Claim)
+	}
+	if ap.State == approval.Pending {
+		a.printf("  %s\n", a.style.Dim(fmt.Sprintf("remit approve %s   or   remit deny %s", ap.ID, ap.ID)))
+	}
+}
+
+func (a *app) approveCommand() *cobra.Command {
+	return a.answerCommand(&cobra.Command{
+		Use:   "approve ID...",
+		Short: "Let a waiting call run, once",
+	}, &api.AnswerRequest{State: approval.Approved})
+}
+
+func (a *app) denyCommand() *cobra.Command {
+	request := &api.AnswerRequest{State: approval.Denied}
+	cmd := a.answerCommand(&cobra.Command{
+		Use:   "deny ID...",
+		Short: "Refuse a waiting call",
+		Long:  "Refuse a waiting call, or take back an approval that has not been used.\nThe same call is refused without asking you until the approval expires.",
+	}, request)
+	cmd.Flags().StringVarP(&request.Note, "message", "m", "", "tell the agent why, or what to do instead")
+	return cmd
+}
+
+func (a *app) answerCommand(cmd *cobra.Command, request *api.AnswerRequest) *cobra.Command {
+	cmd.Args, cmd.ValidArgsFunction = cobra.MinimumNArgs(1), a.completeApprovals
+	cmd.RunE = func(cmd *cobra.Command, ids []string) (failed error) {
+		c, err := a.connect(cmd.Context())
+		if err != nil {
+			return err
+		}
+		answered := []*approval.Approval{}
+		for _, request.ID = range ids {
+			ap, err := api.Answer.Call(cmd.Context(), c, *request)
+			if err != nil {
+				a.warn(fmt.Sprintf("%s: %v", request.ID, err))
+				failed = errReported
+				continue
+			}
+			if answered = append(answered, ap); !a.json {
+				a.printf(answerTexts[ap.State]+"\n", ap.ID, term.Line(ap.Tool))
+			}
+		}
+		if a.json {
+			if err := term.JSON(a.out, answered); err != nil {
+				return err
+			}
+		}
+		return failed
+	}
+	return a.reports(cmd)
+}
+
+var answerTexts = map[approval.State]string{
+	approval.Approved: "Approved %s. %s runs once, when the agent collects it.",
+	approval.Running:  "Approved %s. %s is running.",
+	approval.Done:     "Approved %s. %s has been sent to its server.",
+	approval.Void:     "Approved %s, but what %s would touch has changed since you were asked, so it did not run.",
+	approval.Expired:  "%s expired just now, so %s does not run.",
+	approval.Denied:   "Denied %s. %s does not run.",
+}

@@ -1,0 +1,119 @@
+// Package cli holds Remit's commands. Each is a thin client of the gateway.
+//
+// Results go to standard output, and warnings and errors to standard error. Text that an agent or a
+// server wrote passes through package term first, so that it stays text.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"remit/internal/config"
+	"remit/internal/owner/api"
+	"remit/internal/term"
+	"remit/internal/upstream"
+)
+
+// The exit codes.
+const (
+	exitFailure = 1 // or a finding
+	exitUsage   = 2 // or a bad file
+)
+
+// errReported ends a command that has said all there is to say.
+var errReported = errors.New("reported")
+
+// An app is one run of the command line.
+type app struct {
+	homeFlag string
+	json     bool
+	out, err io.Writer
+	style    term.Style
+	started  bool // the command line was understood
+}
+
+// Main runs the command line, and gives the exit code.
+func Main() int {
+	upstream.RunKeeper()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	a := &app{out: os.Stdout, err: os.Stderr, style: term.StyleFor(os.Stdout)}
+	cmd, err := a.root().ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	} else if errors.Is(err, errReported) {
+		return exitFailure
+	}
+	_, badFile := errors.AsType[*config.Error](err)
+	_, usage := errors.AsType[api.UsageError](err)
+	a.warn(err.Error())
+	if !a.started {
+		fmt.Fprintf(a.err, "Run \"%s --help\" for usage.\n", cmd.CommandPath())
+	}
+	if badFile || usage || !a.started {
+		return exitUsage
+	}
+	return exitFailure
+}
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "remit",
+		Short: "Remit stands between AI agents and their tools",
+		Long: "Remit stands between AI agents and their tools. Each call is allowed, asked about or refused\n" +
+			"by a policy that the model cannot change. To see it work, run \"remit demo\".",
+		SilenceUsage: true, SilenceErrors: true,
+		PersistentPreRun: func(*cobra.Command, []string) { a.started = true },
+	}
+	root.PersistentFlags().StringVar(&a.homeFlag, "home", "", "Remit's home `folder` (default $REMIT_HOME, or ~/.remit)")
+	cobra.EnableCommandSorting = false
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Connect agents:", []*cobra.Command{a.mcpCommand(), a.serveCommand(), a.downCommand(), a.taskCommand()}},
+		{"Answer questions:", []*cobra.Command{a.approvalsCommand(), a.approveCommand(), a.denyCommand(), a.reviewCommand()}},
+		{"See what would happen, and what did:", []*cobra.Command{a.explainCommand(), a.logCommand()}},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
+		for _, cmd := range group.commands {
+			cmd.GroupID = group.title
+			root.AddCommand(cmd)
+		}
+	}
+	root.AddCommand(a.versionCommand())
+	return root
+}
+
+// parent makes a command that only holds others. Cobra would let an unknown one pass with exit 0.
+func parent(cmd *cobra.Command, children ...*cobra.Command) *cobra.Command {
+	cmd.Args = cobra.NoArgs
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+	cmd.AddCommand(children...)
+	return cmd
+}
+
+// reports gives a command the --json flag.
+func (a *app) reports(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().BoolVar(&a.json, "json", false, "print one JSON value")
+	return cmd
+}
+
+func (a *app) printf(format string, args ...any) { fmt.Fprintf(a.out, format, args...) }
+
+// warn prints to standard error. Later lines are indented, so none can pass for a message of its own.
+func (a *app) warn(text string) {
+	fmt.Fprintln(a.err, "remit: "+strings.TrimSpace(term.Block(text, "  ")))
+}
+
+func usagef(format string, args ...any) error {
+	return api.UsageError{Err: fmt.Errorf(format, args...)}
+}

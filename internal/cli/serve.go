@@ -1,0 +1,139 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/netip"
+	"os"
+	"os/signal"
+	"runtime"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"remit/internal/daemon"
+	"remit/internal/home"
+	"remit/internal/owner/api"
+	"remit/internal/term"
+	"remit/internal/version"
+)
+
+func (a *app) serveCommand() *cobra.Command {
+	var o daemon.Options
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Run the gateway in the foreground",
+		Long: "Run the gateway in the foreground. Other commands start it when they need it, so use this to watch\n" +
+			"its log, or to serve MCP over HTTP at /mcp, where a task's token is the bearer token.",
+		Example: "  remit serve --listen 127.0.0.1:7777",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if o.Listen, err = loopback(o.Listen); err != nil {
+				return err
+			}
+			if o.Home, err = a.home(); err != nil {
+				return err
+			}
+			if err := o.Home.Create(); err != nil {
+				return err
+			}
+			if !o.Auto { // one that a command left behind makes way
+				if _, err := stop(cmd.Context(), o.Home, api.DownRequest{IfUnused: true}); err != nil {
+					return err
+				}
+			}
+			// Losing the log's reader must not end the gateway. Servers would inherit an ignored signal.
+			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+			o.Log = slog.New(newLogHandler(a.err))
+			return daemon.Run(cmd.Context(), o)
+		},
+	}
+	cmd.Flags().StringVar(&o.Listen, "listen", "", "also serve MCP over HTTP at this loopback `address`")
+	cmd.Flags().BoolVar(&o.Auto, "auto", false, "exit when nothing needs the gateway")
+	_ = cmd.Flags().MarkHidden("auto")
+	return cmd
+}
+
+// loopback refuses an address that other machines could reach: tokens would travel in the clear.
+func loopback(address string) (string, error) {
+	if address == "" {
+		return "", nil
+	}
+	host, port, err := net.SplitHostPort(address)
+	if host == "" || host == "localhost" {
+		host = "127.0.0.1"
+	}
+	if ip, ipErr := netip.ParseAddr(host); err != nil || ipErr != nil || !ip.IsLoopback() {
+		return "", usagef("--listen takes a loopback address and a port, such as 127.0.0.1:7777")
+	}
+	return net.JoinHostPort(host, port), nil
+}
+
+func (a *app) downCommand() *cobra.Command {
+	return a.reports(&cobra.Command{
+		Use:   "down",
+		Short: "Stop the gateway and its servers",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			h, err := a.home()
+			if err != nil {
+				return err
+			}
+			stopped, err := stop(cmd.Context(), h, api.DownRequest{})
+			switch {
+			case err != nil:
+				return err
+			case a.json:
+				return term.JSON(a.out, map[string]bool{"stopped": stopped})
+			case stopped:
+				a.printf("Stopped the gateway and its servers.\n")
+			default:
+				a.printf("No gateway is running.\n")
+			}
+			return nil
+		},
+	})
+}
+
+// stop returns once the home's gateway is gone, and reports whether there was one.
+func stop(ctx context.Context, h home.Home, r api.DownRequest) (stopped bool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	for {
+		// A gateway that is starting holds the lock before it answers, and one that is leaving, after.
+		if c, err := ownerClient(h); err == nil && !stopped {
+			_, err = api.Down.Call(ctx, c, r)
+			if _, inUse := errors.AsType[api.UsageError](err); inUse {
+				return false, errors.New(err.Error())
+			}
+			stopped = err == nil
+		}
+		moment, cancel := context.WithTimeout(ctx, 250*time.Millisecond)
+		err := h.WaitGone(moment)
+		late := moment.Err() != nil
+		if cancel(); err == nil || !late {
+			return stopped, err
+		} else if ctx.Err() != nil {
+			return stopped, errors.New("the gateway has not stopped; its log is " + h.LogFile())
+		}
+	}
+}
+
+func (a *app) versionCommand() *cobra.Command {
+	return a.reports(&cobra.Command{
+		Use:   "version",
+		Short: "Print Remit's version",
+		Args:  cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			platform := runtime.GOOS + "/" + runtime.GOARCH
+			if a.json {
+				return term.JSON(a.out, map[string]string{"version": version.Number, "go": runtime.Version(), "platform": platform})
+			}
+			a.printf("remit %s (%s, %s)\n", version.Number, runtime.Version(), platform)
+			return nil
+		},
+	})
+}

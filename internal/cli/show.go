@@ -1,0 +1,113 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"remit/internal/action"
+	"remit/internal/term"
+	"remit/internal/wire"
+)
+
+const fieldIndent = "           "
+
+// field prints a label with lines beside it. Each line stays one line, whatever it holds.
+func (a *app) field(label string, lines ...string) {
+	for i, line := range lines {
+		lead := fieldIndent
+		if i == 0 {
+			lead = "  " + a.style.Dim(fmt.Sprintf("%-*s", len(fieldIndent)-2, label))
+		}
+		a.printf("%s%s\n", lead, term.Line(line))
+	}
+}
+
+func (a *app) causes(label string, causes []action.Cause) {
+	var lines []string
+	for _, cause := range causes {
+		lines = append(lines, cause.Text)
+	}
+	a.field(label, lines...)
+}
+
+// How much of one value a list shows.
+const (
+	briefLines = 20
+	briefWidth = 1000
+	briefItems = 200
+)
+
+// outline gives arguments as lines of "name: value". Unless whole is set, long ones are cut.
+func outline(arguments jsontext.Value, whole bool) (lines []string, cut bool) {
+	var walk func(name string, v jsontext.Value)
+	walk = func(name string, v jsontext.Value) {
+		members, _ := wire.ParseObject(v)
+		items, _ := wire.ParseArray(v)
+		for _, m := range members {
+			walk(strings.TrimPrefix(name+"."+m.Name, "."), m.Value)
+		}
+		for i, item := range items {
+			walk(fmt.Sprintf("%s[%d]", name, i), item)
+		}
+		if len(members)+len(items) > 0 {
+			return
+		} else if !whole && len(lines) > briefItems {
+			cut = true
+			return
+		}
+		text := string(v)
+		if v.Kind() == '"' && len(v) > 2 {
+			text = wire.Text(v)
+		}
+		block := strings.Split(strings.TrimSuffix(text, "\n"), "\n")
+		if !whole && len(block) > briefLines {
+			block, cut = append(block[:briefLines], fmt.Sprintf("… %d more lines", len(block)-briefLines)), true
+		}
+		for i, line := range block {
+			if !whole && utf8.RuneCountInString(line) > briefWidth {
+				block[i], cut = fmt.Sprintf("%.*s… %d more characters", briefWidth, line, utf8.RuneCountInString(line)-briefWidth), true
+			}
+		}
+		if len(block) == 1 {
+			lines = append(lines, name+": "+block[0])
+			return
+		}
+		lines = append(lines, name+":")
+		for _, line := range block {
+			lines = append(lines, "│ "+strings.ReplaceAll(line, "\t", "    "))
+		}
+	}
+	if members, _ := wire.ParseObject(arguments); len(members) == 0 {
+		return []string{"no arguments"}, false
+	}
+	walk("", arguments)
+	return lines, cut
+}
+
+// roughly gives a duration as a person would say it.
+func roughly(d time.Duration) string {
+	switch {
+	case d < 90*time.Second:
+		return fmt.Sprintf("%.0f s", max(0, d.Seconds()))
+	case d < 90*time.Minute:
+		return fmt.Sprintf("%.0f min", d.Minutes())
+	case d < 48*time.Hour:
+		return fmt.Sprintf("%.0f h", d.Hours())
+	}
+	return fmt.Sprintf("%.0f days", d.Hours()/24)
+}
+
+func (a *app) verdict(v action.Verdict) string {
+	return []func(string) string{action.Deny: a.style.Red, action.Ask: a.style.Yellow, action.Allow: a.style.Green}[v](v.String())
+}
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -1,0 +1,145 @@
+package daemon
+
+import (
+	"bufio"
+	"context"
+	"crypto/subtle"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"remit/internal/agent/mcp"
+	"remit/internal/config"
+	"remit/internal/gate"
+	"remit/internal/gate/task"
+	"remit/internal/owner/api"
+	"remit/internal/version"
+	"remit/internal/wire/server"
+)
+
+func (g *gateway) session(t *task.Task) *mcp.Session {
+	return &mcp.Session{Gate: g.gate, Pool: g.pool, Client: gate.Client{Task: t, Config: g.config.Load}, Report: g.notices.keep}
+}
+
+func (g *gateway) listenAgents(ctx context.Context) error {
+	key, err := g.Home.Key(ClientKey)
+	if err != nil {
+		return err
+	}
+	l, err := g.Home.Listen(g.Home.AgentSocket())
+	if err != nil {
+		return err
+	}
+	context.AfterFunc(ctx, func() { _ = l.Close() })
+	g.running.Go(func() {
+		for {
+			conn, err := l.Accept()
+			if errors.Is(err, net.ErrClosed) {
+				return
+			} else if err != nil {
+				time.Sleep(100 * time.Millisecond) // out of file descriptors, most likely
+				continue
+			}
+			g.running.Go(func() { g.serveAgent(ctx, conn, key) })
+		}
+	})
+	return nil
+}
+
+func (g *gateway) serveAgent(ctx context.Context, conn net.Conn, key []byte) {
+	defer g.use.begin()()
+	defer conn.Close()
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	var s *mcp.Session
+	var adHoc *config.Server
+	r := bufio.NewReaderSize(conn, 64<<10)
+	admitted := mcp.Accept(conn, r, func(h mcp.Hello) mcp.Welcome {
+		var err error
+		if s, adHoc, err = g.admit(ctx, h, key); err != nil {
+			_, usage := errors.AsType[api.UsageError](err)
+			return mcp.Welcome{Error: err.Error(), Usage: usage}
+		}
+		return mcp.Welcome{Observing: g.config.Load().Policy.Observing()}
+	})
+	if adHoc != nil {
+		defer g.pool.Release(adHoc)
+	}
+	if admitted {
+		_ = g.mcp.ServeStream(ctx, r, conn, s.Client.Task.ID, s)
+	}
+}
+
+// admit gives a client its session. A bad token is refused, and never falls back to a standing task.
+func (g *gateway) admit(ctx context.Context, h mcp.Hello, key []byte) (s *mcp.Session, adHoc *config.Server, err error) {
+	if h.Protocol != version.Protocol {
+		return nil, nil, fmt.Errorf(`the running gateway is Remit %s, which this command cannot use; run "remit down" first`, version.Number)
+	} else if (h.Token == "" || h.Command != nil) && subtle.ConstantTimeCompare(h.Key, key) != 1 {
+		return nil, nil, errors.New("this client cannot read Remit's home, so it needs a task's token in REMIT_TOKEN, and cannot name a command")
+	}
+	g.reload()
+	cfg := g.config.Load()
+	var t *task.Task
+	if h.Token != "" {
+		t, err = g.gate.Tasks.ByToken(ctx, h.Token)
+	} else {
+		t, err = g.gate.Tasks.Standing(ctx, cfg.User.ID, h.Agent, h.Project)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	s = g.session(t)
+	if s.Only = h.Server; len(h.Command) > 0 {
+		if s.Client.Config, adHoc, err = g.withCommand(h); err == nil {
+			s.Only = adHoc.Name
+		}
+	} else if h.Server != "" && cfg.Servers[h.Server] == nil {
+		err = api.UnknownServer(cfg, h.Server)
+	}
+	return s, adHoc, err
+}
+
+// withCommand gives a client's own config: whichever is in force, with the client's server added.
+func (g *gateway) withCommand(h mcp.Hello) (func() *config.Config, *config.Server, error) {
+	var mu sync.Mutex
+	base := g.config.Load()
+	own, adHoc, err := base.WithCommand(h.Command, h.Env, h.Dir)
+	return func() *config.Config {
+		mu.Lock()
+		defer mu.Unlock()
+		if now := g.config.Load(); now != base {
+			next, same, err := now.WithCommand(h.Command, h.Env, h.Dir)
+			if base, own = now, next; err == nil && same.Name == adHoc.Name {
+				own.Servers[adHoc.Name] = adHoc // so that its process goes on
+			} else {
+				own = &config.Config{Policy: now.Policy, Version: now.Version} // no server, rather than the old rules
+				g.notices.keep("the new config does not fit the client that runs " + adHoc.Name + "; restart that client")
+			}
+		}
+		return own
+	}, adHoc, err
+}
+
+func (g *gateway) listenHTTP(ctx context.Context) error {
+	l, err := new(net.ListenConfig).Listen(ctx, "tcp", g.Listen)
+	if err != nil {
+		return err
+	}
+	mux := http.NewServeMux()
+	mux.Handle("/mcp", g.mcp.HTTP(func(bearer string) (string, server.Handler, error) {
+		t, err := g.gate.Tasks.ByToken(ctx, bearer)
+		if err != nil {
+			return "", nil, errors.New(`send a task's token as "Authorization: Bearer TOKEN"; "remit task start" gives one`)
+		}
+		s, ok := g.sessions.Load(t.ID)
+		if !ok {
+			s, _ = g.sessions.LoadOrStore(t.ID, g.session(t))
+		}
+		return t.ID, s.(*mcp.Session), nil
+	}, nil))
+	g.serveHTTP(ctx, l, mux)
+	g.Log.Info("serving MCP over HTTP", "url", "http://"+l.Addr().String()+"/mcp")
+	return nil
+}

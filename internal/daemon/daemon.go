@@ -1,0 +1,171 @@
+// Package daemon puts the parts together into the gateway of one home.
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"remit/internal/config"
+	"remit/internal/gate"
+	"remit/internal/gate/approval"
+	"remit/internal/gate/audit"
+	"remit/internal/home"
+	"remit/internal/policy"
+	"remit/internal/redact"
+	"remit/internal/store"
+	"remit/internal/upstream/pin"
+	"remit/internal/upstream/pool"
+	"remit/internal/version"
+	"remit/internal/wire/server"
+)
+
+// The keys in a home.
+const (
+	OwnerKey  = "owner"  // opens the owner socket
+	ClientKey = "client" // lets "remit mcp" choose a standing task
+	auditKey  = "audit"
+)
+
+// Options say how a gateway runs.
+type Options struct {
+	Home   home.Home
+	Listen string // a loopback address for MCP over HTTP, or ""
+	Auto   bool   // a command started it, so it exits when nothing is left for it to do
+	Log    *slog.Logger
+}
+
+type gateway struct {
+	Options
+	stop context.CancelFunc
+
+	config   atomic.Pointer[config.Config]
+	places   policy.Places
+	redactor redact.Redactor
+	gate     *gate.Gate
+	pool     *pool.Pool
+	mcp      *server.Server
+	notices  notices
+	use      use
+	running  sync.WaitGroup // all that must end before the store closes
+
+	reloading sync.Mutex
+	reloadErr error
+	sessions  sync.Map // task id → *mcp.Session, for HTTP
+}
+
+// Places gives what a policy needs to know of this machine.
+func Places(h home.Home, userHome string) policy.Places {
+	binary, _ := os.Executable()
+	if resolved, err := filepath.EvalSymlinks(binary); err == nil {
+		binary = resolved
+	}
+	return policy.Places{UserHome: userHome, Home: h.Dir, Binary: binary}
+}
+
+// Run is the gateway. It returns once ctx has ended or the owner has stopped it, and its servers are gone.
+func Run(ctx context.Context, o Options) (err error) {
+	unlock, err := o.Home.Lock()
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	g := &gateway{Options: o}
+	g.notices.log = o.Log
+	ctx, g.stop = context.WithCancel(ctx)
+	defer g.stop()
+
+	userHome, err := os.UserHomeDir()
+	if err != nil {
+		return fmt.Errorf("cannot tell what ~ stands for: %w", err)
+	}
+	g.places = Places(o.Home, userHome)
+	cfg, err := config.Load(o.Home.Config(), g.places)
+	if err != nil {
+		return err
+	}
+	g.config.Store(cfg)
+	if !o.Auto {
+		err = o.Home.SaveEnvironment()
+	}
+	env, envErr := o.Home.Environment()
+	key, keyErr := o.Home.Key(auditKey)
+	if err = errors.Join(err, envErr, keyErr); err != nil {
+		return err
+	}
+
+	db, err := store.Open(ctx, o.Home.Store())
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, db.Close()) }()
+	log, err := audit.Open(ctx, db, key, o.Home.AuditHead(), &g.redactor)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, log.Close()) }()
+	g.pool = pool.New(cfg, pool.Options{
+		Version: version.Number, Env: env, UserHome: userHome, Home: o.Home.Dir,
+		Pins: pin.New(db, log), Redactor: &g.redactor, Log: o.Log, Report: g.notices.tell,
+	})
+	defer g.pool.Close()
+	if g.gate, err = gate.Open(ctx, db, log, g.pool, g.asked, o.Log); err != nil {
+		return err
+	}
+	return g.serve(ctx, cfg)
+}
+
+func (g *gateway) serve(ctx context.Context, cfg *config.Config) error {
+	g.mcp = server.New(server.Options{Version: version.Number, Log: g.Log})
+	defer g.running.Wait()
+	defer g.mcp.Close()
+	defer g.stop()
+	g.loaded(cfg)
+	// Commands take the owner socket to mean that the agent socket is ready, and scripts take the
+	// port to mean that both are.
+	if err := errors.Join(g.listenAgents(ctx), g.listenOwner(ctx)); err != nil {
+		return err
+	}
+	if g.Listen != "" {
+		if err := g.listenHTTP(ctx); err != nil {
+			return err
+		}
+	}
+	g.Log.Info("the gateway is running", "home", g.Home.Dir, "servers", len(cfg.Servers), "policy", cfg.Version)
+	g.running.Go(func() { cfg.Watch(ctx, g.Home.Config(), g.apply) })
+	approved, err := g.gate.Approvals.List(ctx, approval.Approved)
+	for _, a := range approved {
+		g.runApproved(ctx, a)
+	}
+	if err == nil {
+		g.tend(ctx)
+	}
+	g.Log.Info("the gateway is stopping")
+	return err
+}
+
+// serveHTTP serves a listener until ctx ends.
+func (g *gateway) serveHTTP(ctx context.Context, l net.Listener, h http.Handler) {
+	s := &http.Server{
+		Handler: h, ReadHeaderTimeout: 30 * time.Second, IdleTimeout: 10 * time.Minute,
+		BaseContext: func(net.Listener) context.Context { return ctx },
+		ErrorLog:    slog.NewLogLogger(g.Log.Handler(), slog.LevelWarn),
+	}
+	g.running.Go(func() { _ = s.Serve(l) })
+	g.running.Go(func() {
+		<-ctx.Done()
+		grace, cancel := context.WithTimeout(context.Background(), time.Second)
+		defer cancel()
+		if s.Shutdown(grace) != nil {
+			_ = s.Close()
+		}
+	})
+}

@@ -1,0 +1,63 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"sync"
+	"time"
+)
+
+// Linger is how long a gateway that started by itself stays after its last use, so that a run of
+// commands, or a client that reconnects, finds it and its servers still there.
+const Linger = 5 * time.Second
+
+// use counts the clients, commands and background calls that need the gateway.
+type use struct {
+	mu    sync.Mutex
+	count int
+	last  time.Time
+}
+
+func (u *use) begin() (end func()) {
+	u.add(1)
+	return func() { u.add(-1) }
+}
+
+func (u *use) add(n int) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	u.count, u.last = u.count+n, time.Now()
+}
+
+// idleFor reports whether at most so many have needed the gateway for that long.
+func (u *use) idleFor(d time.Duration, most int) bool {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	return u.count <= most && time.Since(u.last) >= d
+}
+
+// tend runs until the gateway should stop.
+func (g *gateway) tend(ctx context.Context) {
+	g.use.add(0)
+	tick := time.NewTicker(time.Second)
+	defer tick.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick.C:
+		}
+		g.pool.Sweep()
+		if _, err := os.Stat(g.Home.Store()); errors.Is(err, fs.ErrNotExist) {
+			g.Log.Error("the store has been removed, so nothing could be recorded")
+			return
+		}
+		if g.Auto && g.use.idleFor(Linger, 0) {
+			if waiting, err := g.gate.Approvals.Waiting(ctx); err != nil || waiting == 0 {
+				return
+			}
+		}
+	}
+}

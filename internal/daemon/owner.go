@@ -1,0 +1,87 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"net/http"
+	"os"
+	"time"
+
+	"remit/internal/config"
+	"remit/internal/gate"
+	"remit/internal/gate/approval"
+	"remit/internal/owner/api"
+	"remit/internal/version"
+)
+
+// approveWait is how long "remit approve" stays to see a call that it set running finish.
+const approveWait = 10 * time.Second
+
+func (g *gateway) listenOwner(ctx context.Context) error {
+	key, err := g.Home.Key(OwnerKey)
+	if err != nil {
+		return err
+	}
+	l, err := g.Home.Listen(g.Home.OwnerSocket())
+	if err != nil {
+		return err
+	}
+	mux := http.NewServeMux()
+	service := &api.Service{Gate: g.gate, Pool: g.pool, Config: g.config.Load, Approved: func(a *approval.Approval) {
+		select {
+		case <-g.runApproved(ctx, a):
+		case <-time.After(approveWait):
+		}
+	}}
+	service.Routes(mux)
+	api.GetStatus.Handle(mux, g.status)
+	api.Down.Handle(mux, g.down)
+	api.Notices.Handle(mux, func(ctx context.Context, _ api.None) iter.Seq2[string, error] {
+		return g.notices.follow(ctx, g.warnings)
+	})
+	g.serveHTTP(ctx, l, api.Guard(key, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		defer g.use.begin()()
+		mux.ServeHTTP(w, r)
+	})))
+	return nil
+}
+
+func (g *gateway) status(context.Context, api.None) (api.Status, error) {
+	g.reload()
+	cfg := g.config.Load()
+	return api.Status{
+		Version: version.Number, Protocol: version.Protocol, PID: os.Getpid(),
+		Policy: cfg.Version, Observing: cfg.Policy.Observing(), Warnings: g.warnings(),
+	}, nil
+}
+
+func (g *gateway) down(_ context.Context, r api.DownRequest) (api.None, error) {
+	if r.IfUnused && (!g.Auto || !g.use.idleFor(0, 1)) {
+		return api.None{}, api.UsageError{Err: errors.New(`a gateway is already running for this home; "remit down" stops it`)}
+	}
+	g.stop()
+	return api.None{}, nil
+}
+
+// asked is the gate's Notifier.
+func (g *gateway) asked(a *approval.Approval) {
+	g.Log.Info(`a call is waiting for you; run "remit approvals"`, "id", a.ID, "tool", a.Tool)
+}
+
+// runApproved runs an approved call at once, if the config says so. The channel closes when that is over.
+func (g *gateway) runApproved(ctx context.Context, a *approval.Approval) <-chan struct{} {
+	done := make(chan struct{})
+	t, err := g.gate.Tasks.ByID(ctx, a.Task)
+	if err != nil || g.config.Load().Approvals.OnApprove != config.Run {
+		close(done)
+		return done
+	}
+	end := g.use.begin()
+	g.running.Go(func() {
+		defer close(done)
+		defer end()
+		g.gate.RunApproved(ctx, gate.Client{Task: t, Config: g.config.Load}, a)
+	})
+	return done
+}

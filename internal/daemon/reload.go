@@ -1,0 +1,71 @@
+package daemon
+
+import (
+	"remit/internal/config"
+	"remit/internal/gate/audit"
+)
+
+// ObserveWarning is said wherever the owner looks while nothing is enforced.
+const ObserveWarning = "OBSERVE MODE: Remit blocks nothing and asks nothing. It only records what it would have done."
+
+// reload reads the config now, so that a command which follows an edit sees it without waiting.
+func (g *gateway) reload() {
+	cfg, err := config.Load(g.Home.Config(), g.places)
+	if err != nil || !cfg.Default { // the watcher reports a file that has gone
+		g.apply(cfg, err)
+	}
+}
+
+// apply puts a new config in force. A bad one leaves the last good policy in place.
+func (g *gateway) apply(cfg *config.Config, err error) {
+	g.reloading.Lock()
+	defer g.reloading.Unlock()
+	if err != nil {
+		if g.reloadErr == nil || g.reloadErr.Error() != err.Error() {
+			g.notices.tell(rejected(err))
+			g.record(audit.Event{Name: "policy_rejected", Text: err.Error()})
+		}
+		g.reloadErr = err
+		return
+	}
+	if g.reloadErr = nil; cfg.Version == g.config.Load().Version {
+		return
+	}
+	g.config.Store(cfg)
+	g.pool.Configure(cfg)
+	g.notices.forget()
+	g.loaded(cfg)
+	g.Log.Info("reloaded the config", "policy", cfg.Version)
+	g.pool.Announce()
+}
+
+func rejected(err error) string {
+	return "the config was not reloaded, and the last good policy stays in force:\n" + err.Error()
+}
+
+func (g *gateway) loaded(cfg *config.Config) {
+	g.record(audit.Event{Name: "policy_loaded", User: cfg.User.ID, Subject: cfg.Version, Text: string(cfg.Mode)})
+	if cfg.Policy.Observing() {
+		g.notices.tell(ObserveWarning)
+	}
+	for _, warning := range cfg.Warnings {
+		g.notices.tell(warning)
+	}
+}
+
+func (g *gateway) record(e audit.Event) {
+	if err := g.gate.Audit.Later(g.gate.Audit.Event(e)); err != nil {
+		g.Log.Error("cannot add to the audit log", "error", err)
+	}
+}
+
+// warnings gives what is wrong at this moment.
+func (g *gateway) warnings() []string {
+	g.reloading.Lock()
+	defer g.reloading.Unlock()
+	var warnings []string
+	if g.reloadErr != nil {
+		warnings = append(warnings, rejected(g.reloadErr))
+	}
+	return append(append(append(warnings, g.config.Load().Warnings...), g.pool.Problems()...), g.notices.standing()...)
+}
