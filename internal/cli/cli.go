@@ -89,7 +89,7 @@ func (a *app) root() *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	root.AddCommand(a.versionCommand())
+	root.AddCommand(a.demoCommand(), a.versionCommand())
 	return root
 }
 
