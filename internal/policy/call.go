@@ -3,6 +3,7 @@ package policy
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -15,6 +16,8 @@ import (
 
 // MaxTargets is the most paths, URLs and recipients that one call may name.
 const MaxTargets = 10_000
+
+const maxGuessed = 100_000
 
 // A Call is an action as policy reads it.
 type Call struct {
@@ -41,6 +44,8 @@ type Targets struct {
 	Paths      []string
 	URLs       []scope.URL
 	Recipients []scope.Recipient
+
+	fileURL string // one of the Paths that was given as a URL
 }
 
 func (t *Targets) count() int { return len(t.Paths) + len(t.URLs) + len(t.Recipients) }
@@ -54,7 +59,7 @@ func (p *Policy) Prepare(t *Task, a action.Action, tool Tool) *Call {
 	c.vars = contract.Vars{User: p.user, Task: t.vars(), Tool: c.Tool}
 	mismatch, err := c.read(tool.Schema)
 	if err == nil {
-		err = c.findTargets(t.Project, p.Spec.Places.UserHome)
+		err = c.findTargets(tool.Schema, t.Project, p.Spec.Places.UserHome)
 	}
 	if err != nil {
 		// Nothing was understood, so there is nothing that observing could let through.
@@ -106,7 +111,7 @@ func (c *Call) read(schema *contract.Schema) (mismatch, err error) {
 	return mismatch, nil
 }
 
-func (c *Call) findTargets(project, userHome string) (err error) {
+func (c *Call) findTargets(schema *contract.Schema, project, userHome string) (err error) {
 	base := project
 	if text, ok := c.args.Values[c.Contract.Spec.Base].(string); ok && c.Contract.Spec.Base != "" {
 		if base, err = scope.Absolute(text, project, userHome); err != nil {
@@ -116,6 +121,9 @@ func (c *Call) findTargets(project, userHome string) (err error) {
 	}
 	absolute := map[int]string{}
 	for i, leaf := range c.args.Leaves {
+		if leaf.Text == "" && leaf.Arg != c.Contract.Spec.Base && c.args.Values[leaf.Arg] == "" && schema.Optional(leaf.Arg) {
+			continue // models write "" for an argument that they mean to leave out
+		}
 		if leaf.Roles.Has(contract.Path) && c.args.IsString(leaf) {
 			from := base
 			if leaf.Arg == c.Contract.Spec.Base {
@@ -140,8 +148,10 @@ func (c *Call) findTargets(project, userHome string) (err error) {
 		}
 		if err != nil {
 			return fmt.Errorf("%.80s: %w", leaf.Arg, err)
-		} else if c.count() > MaxTargets || len(c.Guessed.Paths) > 10*MaxTargets {
+		} else if c.count() > MaxTargets {
 			return fmt.Errorf("the call names more than %d paths, URLs and recipients, which is Remit's limit", MaxTargets)
+		} else if len(c.Guessed.Paths) > maxGuessed {
+			return fmt.Errorf("the call holds more than %d strings, which is Remit's limit for a tool that has no contract", maxGuessed)
 		}
 	}
 	if c.Forward = c.args.Rewrite(absolute); len(absolute) > 0 {
@@ -179,6 +189,7 @@ func (t *Targets) addURL(text, userHome string) error {
 		if slices.Contains(strings.Split(path, "/"), "..") {
 			return errors.New(`a file URL must not hold ".."`)
 		}
+		t.fileURL = text
 		return t.addPath(path, "", userHome)
 	}
 	u, err := scope.ParseURL(text)
@@ -209,12 +220,15 @@ func (c *Call) addResource(uri, userHome string) error {
 // guess adds whatever the text can be read as.
 func (t *Targets) guess(text, base, userHome string) {
 	text = strings.Trim(text, " \t\r\n\"'")
-	if len(text) > scope.MaxPath {
-		return
+	path, url := text, text
+	if len(text) > scope.MaxPath { // padding must not hide a name
+		path, url = filepath.Clean(text), strings.TrimSpace(text[:scope.MaxPath])
 	}
-	_ = t.addPath(text, base, userHome)
-	if strings.ContainsAny(text, ".:") {
-		_ = t.addURL(text, userHome)
+	_ = t.addPath(path, base, userHome)
+	if strings.ContainsAny(url, ".:") {
+		_ = t.addURL(url, userHome)
 	}
-	_ = t.addRecipients(text)
+	if len(text) <= scope.MaxPath || strings.Contains(text, "@") {
+		_ = t.addRecipients(text)
+	}
 }

@@ -22,9 +22,13 @@ var clientFiles = []string{
 	"opencode.json", "opencode.jsonc",
 }
 
-// ClientFiles lists where those files usually are, so that the gate can see where any links lead.
+// ClientFiles lists where those files usually are, and Remit's own home and config, so that the gate
+// can see where any links lead.
 func (p *Policy) ClientFiles(t *Task) []string {
 	var paths []string
+	if home := p.Spec.Places.Home; home != "" {
+		paths = append(paths, home, filepath.Join(home, "remit.yaml"))
+	}
 	for _, name := range clientFiles {
 		paths = append(paths, filepath.Join(t.Project, name), filepath.Join(p.Spec.Places.UserHome, name))
 	}
@@ -35,7 +39,7 @@ func (p *Policy) ClientFiles(t *Task) []string {
 var processFiles = regexp.MustCompile(`^/(proc/(self|thread-self|[0-9]+)|dev/(fd|stdin|stdout|stderr))(/|$)`)
 
 // ownerCommand finds Remit run as a command, which could approve a call or change the policy.
-var ownerCommand = regexp.MustCompile(`(?i)(^|[\s;&|(/\\` + "`" + `"'])remit(\.exe)?["']?\s+["']?(-|approv|deny|review|task|log|down|serve|mcp|explain|release|labels|contract|access|check|replay)`)
+var ownerCommand = regexp.MustCompile(`(?i)(^|[\s;&|(/\\` + "`" + `"'])remit(\.exe)?["']?\s+["']?(-|approv|deny|review|task|log|down|serve|mcp|explain|release|labels|contract|access|check|replay|(resolve|writes|init|add|connect|disconnect|console|schedule|run|hook)\b)`)
 
 // protect keeps Remit itself out of reach. No rule and no mode opens it.
 func (p *Policy) protect(_ *Task, c *Call, f Facts) (action.Decision, bool) {
@@ -46,10 +50,11 @@ func (p *Policy) protect(_ *Task, c *Call, f Facts) (action.Decision, bool) {
 		return deny(action.Cause{Code: action.Protected, Subject: subject, Text: subject + " " + what + ", which no rule opens to an agent."},
 			"That is protected, and no approval can open it. Carry on without it, or ask the user to do this part."), true
 	}
+	protected := p.protectedPaths(c, f)
 	for _, paths := range [][]scope.Path{f.Paths, f.Guessed} {
 		for _, path := range paths {
 			for _, name := range path.Folded() {
-				if what := p.protectedPath(name, c, f); what != "" {
+				if what := protected.describe(name); what != "" {
 					return refuse(path.Written, what)
 				}
 			}
@@ -66,23 +71,44 @@ func (p *Policy) protect(_ *Task, c *Call, f Facts) (action.Decision, bool) {
 	return action.Decision{}, false
 }
 
-func (p *Policy) protectedPath(name string, c *Call, f Facts) string {
+// protectedPaths are folded once for a call, which may stand for a great many files.
+type protectedPaths struct {
+	home, binary string
+	linked       []string
+}
+
+func (p *Policy) protectedPaths(c *Call, f Facts) (own protectedPaths) {
+	if len(f.Paths)+len(f.Guessed) == 0 {
+		return own
+	}
+	own.home = scope.Fold(p.Spec.Places.Home)
+	if c.Contract.Effect.Changes() {
+		own.binary = scope.Fold(p.Spec.Places.Binary)
+	}
+	for _, path := range f.Linked {
+		own.linked = append(own.linked, scope.Fold(path))
+	}
+	return own
+}
+
+// describe says why a folded name is protected, or gives "".
+func (own protectedPaths) describe(name string) string {
 	inside := func(dir string) bool {
-		_, ok := scope.Within(name, scope.Fold(dir))
+		_, ok := scope.Within(name, dir)
 		return ok && dir != ""
 	}
 	switch {
-	case inside(p.Spec.Places.Home):
+	case inside(own.home):
 		return "is in Remit's home"
-	case c.Contract.Effect.Changes() && inside(p.Spec.Places.Binary):
+	case inside(own.binary):
 		return "is Remit's own program"
 	case (strings.HasPrefix(name, "/proc/") || strings.HasPrefix(name, "/dev/")) && processFiles.MatchString(name):
 		return "belongs to a running process"
-	case slices.ContainsFunc(f.Linked, inside) || slices.ContainsFunc(clientFiles, func(file string) bool {
+	case slices.ContainsFunc(own.linked, inside) || slices.ContainsFunc(clientFiles, func(file string) bool {
 		rest, ok := strings.CutSuffix(name, file)
 		return ok && strings.HasSuffix(rest, "/")
 	}):
-		return "is a file that connects a client to Remit"
+		return "is a file that sets Remit up or connects a client to it"
 	}
 	return ""
 }

@@ -102,6 +102,9 @@ func (l *limits) touched(c *Call, f Facts, at scope.Places) (value string, ok bo
 
 // outside gives a value of the call that the limits leave out.
 func (l *limits) outside(c *Call, f Facts, at scope.Places) (value string, ok bool) {
+	if l.hosts != nil && l.paths == nil && c.fileURL != "" {
+		return c.fileURL, true // a file is on none of the hosts
+	}
 	ok = l.paths != nil && firstOf(&value, true, func(p scope.Path) bool { return !l.paths.Covers(p, at) }, f.Paths) ||
 		l.hosts != nil && firstOf(&value, true, func(u scope.URL) bool { return !l.hosts.Covers(u) }, c.URLs) ||
 		l.recipients != nil && firstOf(&value, true, func(r scope.Recipient) bool { return !l.recipients.Covers(r) }, c.Recipients)

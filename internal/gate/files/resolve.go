@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"syscall"
 
@@ -32,7 +33,10 @@ func Resolve(written string) (path scope.Path, info fs.FileInfo, err error) {
 		var next string
 		next, info, err = lstat(done, name)
 		switch {
-		case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ENAMETOOLONG) && len(name) > 255:
+		case missing(err, name) && strings.Contains(rest, ".."):
+			done = next // a link's target can step back out of a missing folder, and into another link
+			continue
+		case missing(err, name):
 			return scope.NewPath(written, filepath.Join(next, rest), via...), nil, nil
 		case err != nil:
 			return path, nil, fmt.Errorf("%s cannot be examined: %w", written, errors.Unwrap(err))
@@ -59,6 +63,13 @@ func Resolve(written string) (path scope.Path, info fs.FileInfo, err error) {
 		info, _ = os.Lstat(done)
 	}
 	return scope.NewPath(written, done, via...), info, nil
+}
+
+// missing reports whether err says that there is no such file, or that none could have the name.
+func missing(err error, name string) bool {
+	const invalidName = syscall.Errno(123) // on Windows
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) ||
+		errors.Is(err, syscall.ENAMETOOLONG) && len(name) > 255 || runtime.GOOS == "windows" && errors.Is(err, invalidName)
 }
 
 // split parts an absolute path into its root and the rest.

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -64,6 +63,8 @@ func Compile(spec Spec, report Report) *Contract {
 		at, err := ParseSelector(name)
 		if err != nil {
 			report(err, "args", name)
+		} else if len(at) == 0 {
+			report(fmt.Errorf(`name an argument, or write "*" for all of them`), "args", name)
 		}
 		rule := roleRule{at: at}
 		for _, role := range spec.Args[name] {
@@ -135,7 +136,7 @@ func (c *Contract) Injected() []string {
 func (c *Contract) Forged(a Arguments) string {
 	for _, b := range c.inject {
 		for name := range a.Values {
-			if strings.EqualFold(name, b.name) {
+			if foldKey(name) == foldKey(b.name) {
 				return name
 			}
 		}

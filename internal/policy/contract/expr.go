@@ -72,7 +72,7 @@ func ParseExpr(source string, use Use) (*Expr, error) {
 	if kind := ast.OutputType().Kind(); use != AnyValue && kind != types.BoolKind && kind != types.DynKind {
 		return nil, fmt.Errorf("the condition gives a %s, not true or false", ast.OutputType())
 	}
-	program, err := env.Program(ast, cel.CostLimit(MaxCost), cel.EvalOptions(cel.OptOptimize))
+	program, err := env.Program(ast, cel.CostLimit(MaxCost), cel.CostTracking(bySize{}), cel.EvalOptions(cel.OptOptimize))
 	return &Expr{Source: source, program: program}, err
 }
 

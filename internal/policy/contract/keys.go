@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
 )
 
 // CheckKeys refuses a key that a schema with properties does not provide for. JSON Schema would
@@ -17,18 +19,35 @@ func (s *Schema) CheckKeys(values map[string]JSON, hidden []string) error {
 		return nil
 	}
 	root := s.load().document
-	return keyCheck{root, hidden}.value(values, []JSON{root}, "")
+	return keyCheck{root, hidden, map[string]jsonschema.Regexp{}}.value(values, []JSON{root}, nil)
+}
+
+// Optional reports whether the schema lists the argument and never requires it.
+func (s *Schema) Optional(name string) bool {
+	if s == nil {
+		return false
+	}
+	k := keyCheck{root: s.load().document}
+	shapes := k.shapes([]JSON{k.root})
+	return slices.Contains(propertyNames(shapes), name) && !slices.ContainsFunc(shapes, func(s shape) bool {
+		required, _ := s["required"].([]JSON)
+		return slices.Contains(required, JSON(name))
+	})
 }
 
 type keyCheck struct {
-	root   JSON
-	hidden []string
+	root     JSON
+	hidden   []string
+	patterns map[string]jsonschema.Regexp
 }
 
 // A shape is a schema object. A value's shapes are all those that could apply to it.
 type shape = map[string]JSON
 
-func (k keyCheck) value(value JSON, schemas []JSON, at string) error {
+func (k keyCheck) value(value JSON, schemas []JSON, at []string) error {
+	if len(schemas) == 0 {
+		return nil
+	}
 	switch value := value.(type) {
 	case map[string]JSON:
 		return k.object(value, k.shapes(schemas), at)
@@ -46,42 +65,72 @@ func (k keyCheck) value(value JSON, schemas []JSON, at string) error {
 	return nil
 }
 
-func (k keyCheck) object(object map[string]JSON, shapes []shape, at string) error {
+func (k keyCheck) object(object map[string]JSON, shapes []shape, at []string) error {
+	var known map[string]bool // folded; made when a key first needs it
+	at = append(at, "")
 	for name, value := range object {
-		var schemas []JSON
-		closed, open, declared := false, false, false
-		for _, s := range shapes {
-			properties, lists := s["properties"].(shape)
-			closed = closed || lists
-			if schema, ok := properties[name]; ok {
-				schemas, declared = append(schemas, schema), true
-				continue
-			}
-			patterns, _ := s["patternProperties"].(shape)
-			for pattern, schema := range patterns {
-				if re, _ := lenientPattern(pattern); re.MatchString(name) {
-					schemas, open = append(schemas, schema), true
-				}
-			}
-			for _, word := range []string{"additionalProperties", "unevaluatedProperties"} {
-				if schema, ok := s[word]; ok && schema != false {
-					schemas, open = append(schemas, schema), true
-				}
-			}
-			_, elsewhere := s["$ref"].(string)
-			open = open || elsewhere && k.resolve(s["$ref"]) == nil
-		}
+		at[len(at)-1] = name
+		schemas, declared, closed, open := k.member(name, shapes)
 		if closed && !declared {
-			known := k.names(shapes, at)
-			if !open || slices.ContainsFunc(known, func(other string) bool { return strings.EqualFold(other, name) }) {
-				return unknownKey(at+name, known)
+			if known == nil {
+				known = map[string]bool{}
+				for _, other := range propertyNames(shapes) {
+					known[foldKey(other)] = true
+				}
+			}
+			if !open || known[foldKey(name)] {
+				return unknownKey(strings.Join(at, "."), slices.DeleteFunc(propertyNames(shapes), func(other string) bool {
+					return len(at) == 1 && slices.Contains(k.hidden, other)
+				}))
 			}
 		}
-		if err := k.value(value, schemas, at+name+"."); err != nil {
+		if err := k.value(value, schemas, at); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// member gives the schemas of an object's member, and says whether a shape declares it, lists
+// properties at all, or is open to it.
+func (k keyCheck) member(name string, shapes []shape) (schemas []JSON, declared, closed, open bool) {
+	for _, s := range shapes {
+		properties, lists := s["properties"].(shape)
+		closed = closed || lists
+		if schema, ok := properties[name]; ok {
+			schemas, declared = append(schemas, schema), true
+			continue
+		}
+		patterns, _ := s["patternProperties"].(shape)
+		for pattern, schema := range patterns {
+			if k.patterns[pattern] == nil {
+				k.patterns[pattern] = lenientPattern(pattern)
+			}
+			if k.patterns[pattern].MatchString(name) {
+				schemas, open = append(schemas, schema), true
+			}
+		}
+		for _, word := range []string{"additionalProperties", "unevaluatedProperties"} {
+			if schema, ok := s[word]; ok && schema != false {
+				schemas, open = append(schemas, schema), true
+			}
+		}
+		_, elsewhere := s["$ref"].(string)
+		open = open || elsewhere && k.resolve(s["$ref"]) == nil ||
+			!lists && slices.ContainsFunc(appendSchemas(nil, s, "anyOf", "oneOf"), anyObject)
+	}
+	return schemas, declared, closed, open
+}
+
+// anyObject reports whether a schema is just {"type": "object"}.
+func anyObject(schema JSON) bool {
+	s, _ := schema.(shape)
+	for word := range s {
+		if word != "type" && word != "title" && word != "description" {
+			return false
+		}
+	}
+	return s["type"] == "object"
 }
 
 func unknownKey(name string, known []string) error {
@@ -91,14 +140,14 @@ func unknownKey(name string, known []string) error {
 	return fmt.Errorf("%.80q is not an argument of this tool; it takes %.400s", name, strings.Join(known, ", "))
 }
 
-func (k keyCheck) names(shapes []shape, at string) []string {
+func propertyNames(shapes []shape) []string {
 	var names []string
 	for _, s := range shapes {
 		properties, _ := s["properties"].(shape)
 		names = slices.AppendSeq(names, maps.Keys(properties))
 	}
 	slices.Sort(names)
-	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return at == "" && slices.Contains(k.hidden, name) })
+	return slices.Compact(names)
 }
 
 // shapes follows references and combinations. Each reference is followed once, so cycles end.
@@ -112,7 +161,8 @@ func (k keyCheck) shapes(schemas []JSON) []shape {
 		}
 		shapes = append(shapes, s)
 		queue = appendSchemas(queue, s, "allOf", "anyOf", "oneOf", "then", "else")
-		if dependent, ok := s["dependentSchemas"].(shape); ok {
+		for _, word := range []string{"dependentSchemas", "dependencies"} {
+			dependent, _ := s[word].(shape)
 			queue = slices.AppendSeq(queue, maps.Values(dependent))
 		}
 		if ref, ok := s["$ref"].(string); ok && !slices.Contains(followed, ref) {

@@ -8,9 +8,11 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/santhosh-tekuri/jsonschema/v6"
+	"github.com/santhosh-tekuri/jsonschema/v6/kind"
 )
 
 // A Schema checks arguments against a tool's input schema. The nil Schema accepts everything.
@@ -32,29 +34,48 @@ func NewSchema(raw jsontext.Value) *Schema {
 		c.document, _ = jsonschema.UnmarshalJSON(bytes.NewReader(raw))
 		compiler := jsonschema.NewCompiler()
 		compiler.DefaultDraft(jsonschema.Draft2020)
-		compiler.UseLoader(openReference{})
-		compiler.UseRegexpEngine(lenientPattern)
+		var lenient leniency
+		compiler.UseLoader(&lenient)
+		compiler.UseRegexpEngine(lenient.pattern)
 		const name = "remit:///input"
 		if compiler.AddResource(name, c.document) == nil {
 			c.validator, _ = compiler.Compile(name)
+		}
+		if lenient.used.Load() && inverting.Match(raw) {
+			c.validator = nil
 		}
 		return c
 	})}
 }
 
-// openReference reads no file and no network: a reference that leaves the schema accepts anything.
-type openReference struct{}
+// inverting finds the keywords under which accepting too much of one part refuses a good value.
+var inverting = regexp.MustCompile(`"(not|oneOf|if|patternProperties|maxContains|unevaluatedProperties|unevaluatedItems)"\s*:`)
 
-func (openReference) Load(string) (any, error) { return true, nil }
+// A leniency accepts anything for the parts of a schema that Remit cannot check, and notes that it did.
+type leniency struct{ used atomic.Bool }
+
+// Load reads no file and no network.
+func (l *leniency) Load(string) (any, error) {
+	l.used.Store(true)
+	return true, nil
+}
+
+func (l *leniency) pattern(pattern string) (jsonschema.Regexp, error) {
+	re := lenientPattern(pattern)
+	if re == anyText {
+		l.used.Store(true)
+	}
+	return re, nil
+}
 
 var anyText = regexp.MustCompile("")
 
 // lenientPattern leaves patterns that Go cannot compile, such as lookaheads, to the server.
-func lenientPattern(pattern string) (jsonschema.Regexp, error) {
+func lenientPattern(pattern string) *regexp.Regexp {
 	if re, err := regexp.Compile(pattern); err == nil {
-		return re, nil
+		return re
 	}
-	return anyText, nil
+	return anyText
 }
 
 // A SchemaError says how arguments break a schema.
@@ -69,6 +90,9 @@ func (e *SchemaError) Error() string { return strings.Join(e.Faults, "; ") }
 func (s *Schema) Validate(values map[string]JSON) error {
 	if s == nil || s.load().validator == nil {
 		return nil
+	}
+	if work := (effort{left: MaxSchemaSteps}); !work.fits(s.load().validator, values, 0, nil) {
+		return fmt.Errorf("they are too large or too deeply nested to check within Remit's limit of %d steps", MaxSchemaSteps)
 	}
 	err := s.load().validator.Validate(values)
 	if failure, ok := errors.AsType[*jsonschema.ValidationError](err); ok {
@@ -92,6 +116,8 @@ func (e *SchemaError) collect(failure *jsonschema.ValidationError) {
 	if at := failure.InstanceLocation; len(at) > 0 {
 		fault = fmt.Sprintf("%.80s: %s", strings.Join(at, "."), fault)
 		e.Args = append(e.Args, at[0])
+	} else if extra, ok := failure.ErrorKind.(*kind.AdditionalProperties); ok {
+		e.Args = append(e.Args, extra.Properties...)
 	}
 	e.Faults = append(e.Faults, fault)
 }

@@ -42,10 +42,14 @@ type roleRule struct {
 // enter steps into the named member. It gives the roles that begin there, and the rules that lead
 // further in. Case is ignored, as it is by many servers.
 func enter(rules []roleRule, name string) (roles Roles, deeper []roleRule) {
+	if len(rules) == 0 {
+		return 0, nil
+	}
+	folded := foldKey(name)
 	for _, rule := range rules {
 		switch {
 		case len(rule.at) == 0:
-		case rule.at[0] != "*" && !strings.EqualFold(rule.at[0], name):
+		case rule.at[0] != "*" && rule.at[0] != name && foldKey(rule.at[0]) != folded:
 		case len(rule.at) == 1:
 			roles |= rule.roles
 		default:

@@ -1,9 +1,11 @@
 package scope
 
 import (
+	"cmp"
 	"errors"
 	"net/url"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -51,14 +53,43 @@ func (p HostPattern) matchesHost(u URL) bool {
 	return named && (p.port == "" || p.port == u.port())
 }
 
+var (
+	keepSlashes = strings.NewReplacer("/", "%2F")
+	turnSlashes = strings.NewReplacer(`\`, "/")
+	parameters  = regexp.MustCompile(`;[^/]*`)
+)
+
 // readings gives the paths that servers could take a URL's path for.
 func readings(written string) []string {
-	out := []string{path.Clean("/" + unescape(path.Clean("/"+written)))}
-	for range 2 { // some servers decode twice
-		written = strings.NewReplacer(`\`, "/", "..;", "../").Replace(unescape(written))
-		out = append(out, path.Clean("/"+written))
+	sent := withoutDots(written)
+	names := strings.Split(sent, "/")
+	for i, name := range names {
+		names[i] = keepSlashes.Replace(unescape(name))
+	}
+	out := []string{path.Clean(strings.Join(names, "/")), path.Clean("/" + unescape(path.Clean("/"+written)))}
+	for _, text := range []string{written, sent} {
+		for range 2 { // some servers decode twice
+			text = turnSlashes.Replace(unescape(text))
+			out = append(out, path.Clean("/"+text), path.Clean("/"+parameters.ReplaceAllString(text, "")))
+		}
 	}
 	return out
+}
+
+// withoutDots resolves dots as a browser does before it sends a path: escaped dots count, and ".."
+// takes back an empty name like any other.
+func withoutDots(written string) string {
+	var kept []string
+	for name := range strings.SplitSeq(strings.TrimPrefix(written, "/"), "/") {
+		switch unescape(name) {
+		case ".":
+		case "..":
+			kept = kept[:max(len(kept)-1, 0)]
+		default:
+			kept = append(kept, name)
+		}
+	}
+	return "/" + strings.Join(kept, "/")
 }
 
 // unescape decodes the valid escapes and leaves the others, as lenient servers do.
@@ -77,7 +108,9 @@ func unescape(s string) string {
 
 // Touches reports whether the URL could lead into the pattern.
 func (p HostPattern) Touches(u URL) bool {
-	return p.matchesHost(u) && (len(p.section) <= 1 || slices.ContainsFunc(readings(u.Path), func(reading string) bool {
+	plain := u
+	plain.Scheme = cmp.Or(u.Scheme, "http") // with no scheme, a client may try either
+	return (p.matchesHost(u) || p.matchesHost(plain)) && (len(p.section) <= 1 || slices.ContainsFunc(readings(u.Path), func(reading string) bool {
 		_, ok := Within(foldCase(reading), foldCase(p.section))
 		return ok
 	}))

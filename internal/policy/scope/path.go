@@ -25,14 +25,24 @@ type Path struct {
 
 // NewPath makes a Path.
 func NewPath(written, resolved string, via ...string) Path {
-	p := Path{Written: written, Real: resolved, Via: via, folded: []string{Fold(written)}}
+	p := Path{Written: written, Real: resolved, Via: via}
+	p.addFolded(written)
 	if resolved != written {
-		p.folded = append(p.folded, Fold(resolved))
+		p.addFolded(resolved)
 	}
 	for _, name := range via {
-		p.folded = append(p.folded, Fold(name))
+		p.addFolded(name)
 	}
 	return p
+}
+
+func (p *Path) addFolded(name string) {
+	name = foldCase(filepath.ToSlash(name))
+	folded := foldWindows(name)
+	// Elsewhere a backslash or a final dot is part of the name, so that reading counts too.
+	if p.folded = append(p.folded, folded); folded != name {
+		p.folded = append(p.folded, name)
+	}
 }
 
 // Folded gives every form of the path, folded.
@@ -89,8 +99,10 @@ func trimmed(r rune) bool { return unicode.IsSpace(r) || r == '\uFEFF' || r == '
 // Fold gives one spelling for all the names that some file system takes for the same file: it
 // ignores case, Unicode composition, the kind of slash, and the dots, spaces and stream names that
 // Windows drops from the end of a name.
-func Fold(path string) string {
-	path = strings.ReplaceAll(foldCase(path), `\`, "/")
+func Fold(path string) string { return foldWindows(foldCase(path)) }
+
+func foldWindows(path string) string {
+	path = strings.ReplaceAll(path, `\`, "/")
 	if !strings.Contains(path, ":") && !strings.Contains(path+"/", "./") && !strings.Contains(path+"/", " /") {
 		return path
 	}

@@ -3,6 +3,7 @@ package scope
 import (
 	"errors"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -20,6 +21,9 @@ type PathPattern struct {
 	needle string // text that every wide match holds, to spare most paths the glob
 }
 
+// rootedChoice finds patterns such as {~/.ssh,/etc}, which would be looked for inside the project.
+var rootedChoice = regexp.MustCompile(`^\{([^}]*,)?(/|~|\.\.?/|\*\*)`)
+
 // ParsePathPattern reads a pattern. It may begin with ~ or ${project}, as a relative one does.
 func ParsePathPattern(text string) (PathPattern, error) {
 	p := PathPattern{text: text}
@@ -36,6 +40,8 @@ func ParsePathPattern(text string) (PathPattern, error) {
 		return p, errors.New("a path pattern may begin with ${project} or ~, and has no other variables")
 	case strings.HasPrefix(rest, "!"):
 		return p, errors.New("a path pattern cannot be negated; write a deny rule")
+	case rootedChoice.MatchString(rest):
+		return p, errors.New("a path pattern cannot begin with a choice of places; give each its own pattern")
 	case !doublestar.ValidatePattern(rest):
 		return p, errors.New("the path pattern has an unclosed bracket or brace")
 	}
@@ -104,7 +110,8 @@ func (p PathPattern) Touches(path Path, at Places) bool {
 			}
 		}
 	}
-	return false
+	// Folding can take a letter out of a class such as [!a-z].
+	return strings.Contains(p.glob, "[") && (p.matches(path.Written, at) || p.matches(path.Real, at))
 }
 
 // matches reports whether one form of a path fits exactly.

@@ -16,6 +16,8 @@ type Recipient string
 // MaxRecipientText is the length in bytes of the longest list of recipients in one string.
 const MaxRecipientText = 256 << 10
 
+const maxAddress = 1024 // with its display name
+
 const separators = ",;，；、"
 
 // ParseRecipients reads one recipient, or a list of them in one string.
@@ -24,6 +26,8 @@ func ParseRecipients(text string) ([]Recipient, error) {
 		return nil, fmt.Errorf("a list of recipients may be at most %d KiB long", MaxRecipientText>>10)
 	} else if strings.ContainsFunc(text, unicode.IsControl) {
 		return nil, errors.New("a recipient must not hold line breaks or other control characters")
+	} else if strings.Count(text, `"`)%2 != 0 {
+		return nil, errors.New("a quotation mark in the recipients is not closed")
 	}
 	var all []Recipient
 	quoted := false
@@ -48,6 +52,9 @@ func parseRecipient(item string) ([]Recipient, error) {
 	} else if !strings.Contains(item[1:], "@") {
 		return []Recipient{Recipient(LowerASCII(item))}, nil
 	}
+	if len(item) > maxAddress {
+		return nil, errAddress
+	}
 	parsed, err := mail.ParseAddress(item)
 	if err != nil {
 		return nil, errAddress
@@ -62,7 +69,12 @@ func parseRecipient(item string) ([]Recipient, error) {
 	for word := range strings.FieldsFuncSeq(item, func(r rune) bool {
 		return unicode.IsSpace(r) || strings.ContainsRune(`<>()":`+separators, r)
 	}) {
-		if other, err := ParseAddress(word); err == nil && !slices.Contains(found, other) {
+		if !strings.Contains(strings.Trim(word, "@"), "@") {
+			continue
+		}
+		if other, err := ParseAddress(word); err != nil {
+			return nil, err
+		} else if !slices.Contains(found, other) {
 			found = append(found, other)
 		}
 	}
@@ -72,8 +84,8 @@ func parseRecipient(item string) ([]Recipient, error) {
 // ParseAddress reads one bare mail address.
 func ParseAddress(text string) (Recipient, error) {
 	local, domain, ok := strings.Cut(text, "@")
-	// Relays may route on % and !, and so deliver to a domain other than the one judged.
-	if !ok || local == "" || strings.ContainsAny(local, `%!" `) {
+	// Relays may route on % and !, or decode =?…?=, and so deliver to a domain other than the one judged.
+	if !ok || local == "" || strings.ContainsAny(local, `%!" <>():\`+separators) || strings.Contains(local, "=?") {
 		return "", errAddress
 	}
 	host, err := Host(domain)

@@ -32,6 +32,7 @@ type URL struct {
 var (
 	hasScheme  = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]*:($|[^0-9])`)
 	numberName = regexp.MustCompile(`(^|\.)([0-9]+|0x[0-9a-f]*)$`)
+	plainUser  = regexp.MustCompile(`^[A-Za-z0-9._~%!$&'()*+,=:-]*$`)
 	plainName  = regexp.MustCompile(`^[a-z0-9_-]+(\.[a-z0-9_-]+)*$`)
 
 	defaultPorts = map[string]string{"http": "80", "ws": "80", "https": "443", "wss": "443", "ftp": "21"}
@@ -67,6 +68,9 @@ func ParseURL(text string) (URL, error) {
 	}
 	rest, u.Path = cutAt(rest, "/")
 	if user, host, ok := strings.Cut(rest, "@"); ok {
+		if !plainUser.MatchString(user) {
+			return URL{}, errors.New("escape the special characters before the @ in the URL")
+		}
 		u.User, rest = user, host
 	}
 	var err error
@@ -150,7 +154,7 @@ func FilePath(text string) (path string, isFile bool, err error) {
 	}
 	// The host is refused because some servers read file://.env as a relative path.
 	u, err := url.Parse(text)
-	if err != nil || u.Opaque != "" || u.Host != "" && u.Host != "localhost" || strings.ContainsAny(text, "?#") {
+	if err != nil || u.Opaque != "" || u.Host != "" && u.Host != "localhost" || strings.ContainsAny(text, "?#") || strings.Contains(u.Path, `\`) {
 		return "", true, errors.New("a file URL must look like file:///folder/name")
 	}
 	if len(u.Path) > 2 && u.Path[2] == ':' {

@@ -39,11 +39,16 @@ func Name(key string) string {
 
 // Withdraw forgets the changes noted for a server, other than those in still.
 func (p *Pins) Withdraw(server string, still []Ref) error {
+	kept := map[Ref]bool{}
+	for _, ref := range still {
+		kept[ref] = true
+	}
 	return p.db.Write(func(tx *store.Tx) error {
 		rows, err := scan(tx.Query(selectRows+"server = $1 AND offered_definition <> ''", server))
 		for _, r := range rows {
-			if !slices.Contains(still, r.Ref) {
-				err = errors.Join(err, save(tx, row{server: server, Ref: r.Ref, pinned: r.pinned}))
+			if !kept[r.Ref] {
+				// The mark of a review stays, or a server could swap what was read for something else.
+				err = errors.Join(err, save(tx, row{server: server, Ref: r.Ref, pinned: r.pinned, shown: r.shown}))
 			}
 		}
 		return err
@@ -70,10 +75,14 @@ func (p *Pins) Review(wanted func(key string) bool) (changes []Change, err error
 // nothing has changed since, so that what was read is what is accepted.
 func (p *Pins) Accept(name, owner string) (accepted []Change, err error) {
 	err = p.db.Write(func(tx *store.Tx) error {
-		rows, err := scan(tx.Query(changedRows))
+		rows, err := scan(tx.Query(selectRows + "offered_definition <> '' OR shown <> '' ORDER BY server, kind, name"))
 		rows = slices.DeleteFunc(rows, func(r row) bool { return Name(r.server) != name })
 		reviewed := slices.ContainsFunc(rows, func(r row) bool { return r.shown != "" })
 		for _, r := range rows {
+			if r.offered.Definition == "" {
+				err = errors.Join(err, save(tx, row{server: r.server, Ref: r.Ref, pinned: r.pinned}))
+				continue
+			}
 			if reviewed && r.shown != r.offered.Hash() {
 				return fmt.Errorf(`%s has changed again since you reviewed it; run "remit review" once more`, name)
 			}
@@ -83,7 +92,10 @@ func (p *Pins) Accept(name, owner string) (accepted []Change, err error) {
 		tx.OnCommit(func() { p.accepted.Add(1) })
 		return err
 	})
-	return accepted, err
+	if err != nil {
+		return nil, err
+	}
+	return accepted, nil
 }
 
 func (r row) change() Change {
