@@ -146,11 +146,12 @@ func (c *Call) findTargets(schema *contract.Schema, project, userHome string) (e
 		} else if c.guesses(leaf) {
 			c.Guessed.guess(leaf.Text, base, userHome)
 		}
-		if err != nil {
+		switch {
+		case err != nil:
 			return fmt.Errorf("%.80s: %w", leaf.Arg, err)
-		} else if c.count() > MaxTargets {
+		case c.count() > MaxTargets:
 			return fmt.Errorf("the call names more than %d paths, URLs and recipients, which is Remit's limit", MaxTargets)
-		} else if len(c.Guessed.Paths) > maxGuessed {
+		case len(c.Guessed.Paths) > maxGuessed:
 			return fmt.Errorf("the call holds more than %d strings, which is Remit's limit for a tool that has no contract", maxGuessed)
 		}
 	}

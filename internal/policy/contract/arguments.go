@@ -158,14 +158,13 @@ func (r *reader) object(arg string, roles Roles, rules []roleRule) (JSON, error)
 		if err != nil {
 			return nil, err
 		}
-		name := key.Text
+		name, fold := key.Text, foldKey(key.Text)
 		if _, twice := object[name]; twice {
 			return nil, fmt.Errorf("the key %.80q appears twice", name)
-		} else if fold := foldKey(name); folded[fold] {
+		} else if folded[fold] {
 			return nil, fmt.Errorf("the key %.80q differs from another only in case", name)
-		} else {
-			folded[fold] = true
 		}
+		folded[fold] = true
 		if top {
 			arg = name
 		} else if r.keep && (strings.ContainsAny(name, "/.") && name[0] != '@' || strings.Index(name, "@") > 0) {

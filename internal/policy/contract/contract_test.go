@@ -38,7 +38,7 @@ func list(n int) string {
 
 func TestReadArguments(t *testing.T) {
 	for raw, want := range map[string]string{
-		``: "", `null`: "", ` {"a":[null,"",false]} `: "", `[]`: "object", `{"a":1,"\u0061":2}`: "twice", `{"x":[{"k":1,"\u212a":2}]}`: "case",
+		``: "", `null`: "", `{"a": [null, "", false]}`: "", `[]`: "object", `{"a":1,"\u0061":2}`: "twice", `{"x":[{"k":1,"\u212a":2}]}`: "case",
 		`{"a":"\ud800"}`: "JSON", `{"a":1}{}`: "follows", `{"a":`: "JSON", `{"a":1e9999}`: "exponent",
 		`{"a":` + strings.Repeat("[", 9999): "nesting", `{"a":` + list(MaxValues) + `}`: "values",
 	} {

@@ -22,11 +22,12 @@ const separators = ",;，；、"
 
 // ParseRecipients reads one recipient, or a list of them in one string.
 func ParseRecipients(text string) ([]Recipient, error) {
-	if len(text) > MaxRecipientText {
+	switch {
+	case len(text) > MaxRecipientText:
 		return nil, fmt.Errorf("a list of recipients may be at most %d KiB long", MaxRecipientText>>10)
-	} else if strings.ContainsFunc(text, unicode.IsControl) {
+	case strings.ContainsFunc(text, unicode.IsControl):
 		return nil, errors.New("a recipient must not hold line breaks or other control characters")
-	} else if strings.Count(text, `"`)%2 != 0 {
+	case strings.Count(text, `"`)%2 != 0:
 		return nil, errors.New("a quotation mark in the recipients is not closed")
 	}
 	var all []Recipient

@@ -74,7 +74,7 @@ func TestHostPatterns(t *testing.T) {
 func FuzzParseURL(f *testing.F) {
 	for _, bad := range []string{
 		`https://a.test\@b.test`, "https://a.test @b.test", "https:/a.test", "https://3221225985", "https://0xc0.0.2.1", "https://192.0.2.01",
-		"https://a%2etest", "https://a.test:70000", "https://straße.test", "https://a@b@c.test", " https://a.test", "https://a.\ttest", "https://xn--test-", "",
+		"https://a%2etest", "https://a.test:70000", "https://straße.test", "https://a@b@c.test", " https://a.test", "https://a.\ttest", "https://xn--test-", "a://0\x8e", "",
 	} {
 		if u, err := ParseURL(bad); err == nil {
 			f.Errorf("read %q as %v", bad, u)

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/net/idna"
 )
@@ -112,7 +113,7 @@ func Host(text string) (string, error) {
 		return "", errors.New("the host name is too long")
 	}
 	host, err := modernNames.ToASCII(text)
-	if host = strings.TrimSuffix(host, "."); err != nil || !plainName.MatchString(host) {
+	if host = strings.TrimSuffix(host, "."); err != nil || !utf8.ValidString(text) || !plainName.MatchString(host) {
 		return "", errors.New("the host is not a valid name")
 	}
 	if older, _ := olderNames.ToASCII(text); strings.TrimSuffix(older, ".") != host {
