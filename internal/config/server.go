@@ -25,6 +25,7 @@ type Server struct {
 	Timeout      time.Duration // zero if the entry gives none
 	Sampling     bool
 	Elicitation  bool
+	Legacy       bool // it is opened with initialize, even if it also speaks the modern generation
 	KeepOnChange bool // a tool whose descriptions alone changed goes on under its pinned text
 	AdHoc        bool // it came from a command line, not from the file
 
@@ -62,12 +63,17 @@ type serverEntry struct {
 	Timeout     time.Duration            `yaml:"timeout"`
 	Sampling    bool                     `yaml:"sampling"`
 	Elicitation bool                     `yaml:"elicitation"`
+	Generation  generation               `yaml:"generation"`
 	OnChange    onChange                 `yaml:"on_change"`
 }
 
 type annotations string
 
 func (annotations) Choices() []string { return []string{"ignore", "trust"} }
+
+type generation string
+
+func (generation) Choices() []string { return []string{"auto", "legacy"} }
 
 type onChange string
 
@@ -80,7 +86,7 @@ func (e serverEntry) server(name string) *Server {
 	return &Server{
 		Name: name, Command: e.Command, Args: e.Args, Env: e.Env, Cwd: e.Cwd, URL: e.URL, Headers: e.Headers,
 		Profile: string(e.Profile), Instance: e.Instance, Prefix: e.Prefix == nil || *e.Prefix, Timeout: e.Timeout,
-		Sampling: e.Sampling, Elicitation: e.Elicitation, KeepOnChange: e.OnChange == "keep",
+		Sampling: e.Sampling, Elicitation: e.Elicitation, Legacy: e.Generation == "legacy", KeepOnChange: e.OnChange == "keep",
 	}
 }
 

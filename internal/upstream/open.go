@@ -86,6 +86,8 @@ func (s *Server) isWorthTrying(how opening, failed map[opening]error) bool {
 	status, isStatus := errors.AsType[*transport.StatusError](failed[byInitialize])
 	refused := isStatus || isAnswer(failed[byInitialize])
 	switch how {
+	case byProbe:
+		return !s.binding.Legacy
 	case bySSE:
 		wrongDoor := []int{http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed}
 		return s.remote != nil && refused && (!isStatus || slices.Contains(wrongDoor, status.Code))

@@ -80,6 +80,9 @@ func New(b Binding, o Options) *Server {
 	s.clientInfo = wire.Object{{Name: "name", Value: wire.String("remit")}, {Name: "version", Value: wire.String(cmp.Or(o.Version, "unknown"))}}.JSON()
 	s.ctx, s.end = context.WithCancelCause(context.Background())
 	s.watches.byURI = map[string]*watch{}
+	if b.Legacy {
+		s.opening = byInitialize
+	}
 	if (b.Command == "") == (b.URL == "") {
 		s.invalid = errors.New("give the server either a command or a url")
 	} else if b.URL != "" {

@@ -34,6 +34,9 @@ type Binding struct {
 	Timeout time.Duration
 	// Sampling and Elicitation are the only client capabilities that may be declared to the server.
 	Sampling, Elicitation bool
+	// Legacy rules out the modern generation. A server can speak both and still have tools that
+	// send their own requests mid-call, which only a legacy session carries.
+	Legacy bool
 }
 
 // Options connect a Server to the rest of the gateway. Each may be left out.

@@ -88,7 +88,7 @@ func (p *Pool) Configure(cfg *config.Config) {
 func sameLaunch(a, b *config.Server) bool {
 	return a == b || b != nil && a.Command == b.Command && slices.Equal(a.Args, b.Args) && maps.Equal(a.Env, b.Env) &&
 		a.Cwd == b.Cwd && a.URL == b.URL && maps.Equal(a.Headers, b.Headers) && a.Instance == b.Instance &&
-		a.Timeout == b.Timeout && a.Sampling == b.Sampling && a.Elicitation == b.Elicitation
+		a.Timeout == b.Timeout && a.Sampling == b.Sampling && a.Elicitation == b.Elicitation && a.Legacy == b.Legacy
 }
 
 // Instance gives the instance of a server that a task uses.
@@ -128,7 +128,7 @@ func (p *Pool) bind(s *config.Server, project string) (upstream.Binding, error) 
 	p.Redactor.Add(r.Secrets()...)
 	b := upstream.Binding{
 		Name: r.Name, Command: r.Command, Args: r.Args, Dir: r.Cwd, URL: r.URL, Headers: r.Headers,
-		Timeout: r.Timeout, Sampling: r.Sampling, Elicitation: r.Elicitation,
+		Timeout: r.Timeout, Sampling: r.Sampling, Elicitation: r.Elicitation, Legacy: r.Legacy,
 	}
 	if b.Dir == "" && s.Instance == config.Shared {
 		b.Dir = p.UserHome
