@@ -139,17 +139,22 @@ type outcome struct {
 // remit runs a command to its end.
 func (w *world) remit(args ...string) outcome {
 	w.t.Helper()
-	cmd, stdout := w.command(args...), new(transcript)
+	return w.run(w.command(args...))
+}
+
+func (w *world) run(cmd *exec.Cmd) outcome {
+	w.t.Helper()
+	stdout := new(transcript)
 	cmd.Stdout = stdout
 	p := w.start(cmd)
 	code := p.wait()
-	return outcome{w.t, args, stdout.String(), p.stderr.String(), code}
+	return outcome{w.t, cmd.Args, stdout.String(), p.stderr.String(), code}
 }
 
 func (o outcome) exits(code int) outcome {
 	o.t.Helper()
 	if o.code != code {
-		o.t.Fatalf("remit %q exited with %d, want %d\n%s%s", o.args, o.code, code, o.stdout, o.stderr)
+		o.t.Fatalf("%q exited with %d, want %d\n%s%s", o.args, o.code, code, o.stdout, o.stderr)
 	}
 	return o
 }
@@ -164,7 +169,7 @@ func (o outcome) doc() doc {
 	o.t.Helper()
 	v := jsontext.Value(o.stdout)
 	if !v.IsValid() || v.Compact() != nil {
-		o.t.Fatalf("remit %q did not print one JSON value:\n%s%s", o.args, o.stdout, o.stderr)
+		o.t.Fatalf("%q did not print one JSON value:\n%s%s", o.args, o.stdout, o.stderr)
 	}
 	return doc(v)
 }

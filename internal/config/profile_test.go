@@ -32,12 +32,16 @@ func TestProfilesCompile(t *testing.T) {
 }
 
 func TestProfilesCoverTheRealServers(t *testing.T) {
+	testenv.Offline(t, []string{"mcp-server-filesystem", "mcp-server-memory"}, compareWithRealServers)
+}
+
+func compareWithRealServers(t *testing.T) {
 	for _, name := range []string{"filesystem", "memory"} {
 		t.Run(name, func(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 			defer cancel()
 			dir := t.TempDir()
-			server := exec.CommandContext(ctx, testenv.Program(t, "mcp-server-"+name), dir)
+			server := exec.CommandContext(ctx, "mcp-server-"+name, dir)
 			server.Env = append(os.Environ(), "HOME="+dir)
 			session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(ctx, &mcp.CommandTransport{Command: server}, nil)
 			if err != nil {
