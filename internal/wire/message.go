@@ -37,6 +37,7 @@ func IDKey(id jsontext.Value) string {
 // gives what it had found if the message breaks off.
 func Peek(data []byte) (id jsontext.Value, method string) {
 	dec := newDecoder(data)
+	defer dec.release()
 	_ = readMembers(dec, func(name string) error { // io.EOF stops it early
 		if id != nil && (name == "result" || name == "error") {
 			return io.EOF
@@ -60,9 +61,10 @@ func Peek(data []byte) (id jsontext.Value, method string) {
 func Parse(data []byte) (Message, error) {
 	var m Message
 	var version string
-	var seen []string
+	seen := make([]string, 0, 6)
 	var invalid error
 	dec := newDecoder(data)
+	defer dec.release()
 	err := readMembers(dec, func(name string) (err error) {
 		known := slices.Contains([]string{"jsonrpc", "id", "method", "params", "result", "error"}, name)
 		if known && slices.Contains(seen, name) {

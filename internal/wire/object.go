@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -22,10 +23,30 @@ type Member struct {
 
 var errNotObject = errors.New("not a JSON object")
 
+// A decoder is kept between messages, since making one costs more than reading a small message.
+type decoder struct {
+	jsontext.Decoder
+	input bytes.Buffer
+}
+
+var decoders = sync.Pool{New: func() any { return new(decoder) }}
+
 // newDecoder reads data in place. It passes what only a reader of the content could object to:
 // servers do cut strings inside a surrogate pair. Arguments get the strict reading in policy.
-func newDecoder(data []byte) *jsontext.Decoder {
-	return jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+func newDecoder(data []byte) *decoder {
+	dec := decoders.Get().(*decoder)
+	dec.reset(data)
+	return dec
+}
+
+func (d *decoder) reset(data []byte) {
+	d.input = *bytes.NewBuffer(data)
+	d.Reset(&d.input, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+}
+
+func (d *decoder) release() {
+	d.reset(nil) // so that it keeps no message alive
+	decoders.Put(d)
 }
 
 // ParseObject splits v into its members, which point into v. An absent v gives a nil Object.
@@ -33,10 +54,12 @@ func ParseObject(v jsontext.Value) (Object, error) {
 	if len(v) == 0 {
 		return nil, nil
 	}
-	return readObject(newDecoder(v), v)
+	dec := newDecoder(v)
+	defer dec.release()
+	return readObject(dec, v)
 }
 
-func readObject(dec *jsontext.Decoder, data []byte) (Object, error) {
+func readObject(dec *decoder, data []byte) (Object, error) {
 	o := make(Object, 0, 4)
 	err := readMembers(dec, func(name string) error {
 		value, err := readValue(dec, data)
@@ -50,7 +73,7 @@ func readObject(dec *jsontext.Decoder, data []byte) (Object, error) {
 }
 
 // readMembers calls read with each name of the next object; read consumes the value.
-func readMembers(dec *jsontext.Decoder, read func(name string) error) error {
+func readMembers(dec *decoder, read func(name string) error) error {
 	if open, err := dec.ReadToken(); err != nil {
 		return err
 	} else if open.Kind() != '{' {
@@ -70,7 +93,7 @@ func readMembers(dec *jsontext.Decoder, read func(name string) error) error {
 }
 
 // readValue gives the next value as a slice of data, which outlives the decoder's own buffer.
-func readValue(dec *jsontext.Decoder, data []byte) (jsontext.Value, error) {
+func readValue(dec *decoder, data []byte) (jsontext.Value, error) {
 	v, err := dec.ReadValue()
 	if err != nil {
 		return nil, err
@@ -82,6 +105,7 @@ func readValue(dec *jsontext.Decoder, data []byte) (jsontext.Value, error) {
 // ParseArray splits v into its elements, which point into v.
 func ParseArray(v jsontext.Value) ([]jsontext.Value, error) {
 	dec := newDecoder(v)
+	defer dec.release()
 	if open, err := dec.ReadToken(); err != nil || open.Kind() != '[' {
 		return nil, errors.New("not a JSON array")
 	}
