@@ -38,6 +38,8 @@ type app struct {
 	out, err io.Writer
 	style    term.Style
 	started  bool // the command line was understood
+
+	reviewing bool // so warnings that only point to a review are left out
 }
 
 // Main runs the command line, and gives the exit code.
@@ -71,7 +73,11 @@ func (a *app) root() *cobra.Command {
 		Long: "Remit stands between AI agents and their tools. Each call is allowed, asked about or refused\n" +
 			"by a policy that the model cannot change. To see it work, run \"remit demo\".",
 		SilenceUsage: true, SilenceErrors: true,
-		PersistentPreRun: func(*cobra.Command, []string) { a.started = true },
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups()) // Cobra checks these only afterwards
+			a.started = err == nil
+			return err
+		},
 	}
 	root.PersistentFlags().StringVar(&a.homeFlag, "home", "", "Remit's home `folder` (default $REMIT_HOME, or ~/.remit)")
 	cobra.EnableCommandSorting = false
@@ -90,6 +96,9 @@ func (a *app) root() *cobra.Command {
 		}
 	}
 	root.AddCommand(a.demoCommand(), a.versionCommand())
+	root.InitDefaultCompletionCmd()
+	completion, _, _ := root.Find([]string{"completion"})
+	parent(completion)
 	return root
 }
 

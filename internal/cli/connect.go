@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -21,7 +22,13 @@ import (
 // attempts covers a gateway that was just leaving when a command arrived.
 const attempts = 3
 
-func (a *app) home() (home.Home, error) { return home.Find(a.homeFlag) }
+func (a *app) home() (home.Home, error) {
+	h, err := home.Find(a.homeFlag)
+	if err != nil {
+		return h, api.UsageError{Err: err}
+	}
+	return h, nil
+}
 
 // start starts the home's gateway if it is not running. The config is read here first, so that a
 // fault in it is reported like any other bad file.
@@ -74,7 +81,9 @@ func (a *app) connect(ctx context.Context) (c *api.Client, err error) {
 		a.warn(daemon.ObserveWarning)
 	}
 	for _, warning := range status.Warnings {
-		a.warn(warning)
+		if !a.reviewing || !strings.Contains(warning, `"remit review"`) {
+			a.warn(warning)
+		}
 	}
 	return c, nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
 	"remit/internal/action"
@@ -21,7 +22,9 @@ func (a *app) explainCommand() *cobra.Command {
 		Args:    cobra.RangeArgs(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			if request.Tool = args[0]; len(args) > 1 {
-				request.Arguments = args[1]
+				if request.Arguments = args[1]; !jsontext.Value(args[1]).IsValid(jsontext.AllowDuplicateNames(true)) {
+					return usagef(`the arguments are not JSON; give an object such as '{"path": "notes.txt"}'`)
+				}
 			}
 			if request.Project, err = findProject(request.Project); err != nil {
 				return err

@@ -36,6 +36,8 @@ func (a *app) logCommand() *cobra.Command {
 				return err
 			} else if err := new(action.Verdict).UnmarshalText([]byte(cmp.Or(f.Verdict, "deny"))); err != nil {
 				return usagef("--verdict: %w", err)
+			} else if f.Last < 0 {
+				return usagef("--last takes a count, or 0 for all")
 			}
 			capped := !a.json && !lines && !cmd.Flags().Changed("last")
 			if capped {

@@ -41,6 +41,9 @@ func (a *app) mcpCommand() *cobra.Command {
 		},
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			hello.Token, hello.Agent = strings.TrimSpace(os.Getenv("REMIT_TOKEN")), who.Agent
+			if hello.Token == "" && os.Getenv("REMIT_TOKEN") != "" {
+				return errors.New("REMIT_TOKEN is blank; give it a task's token, or unset it")
+			}
 			if hello.Project, err = findProject(cmp.Or(who.Project, os.Getenv("CLAUDE_PROJECT_DIR"))); err != nil {
 				return err
 			}

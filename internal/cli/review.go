@@ -23,6 +23,7 @@ func (a *app) reviewCommand() *cobra.Command {
 			if request.Project, err = findProject(request.Project); err != nil {
 				return err
 			}
+			a.reviewing = true
 			found, err := ask(cmd.Context(), a, api.Review, request)
 			if err != nil {
 				return err

@@ -66,7 +66,7 @@ func loopback(address string) (string, error) {
 	if host == "" || host == "localhost" {
 		host = "127.0.0.1"
 	}
-	if ip, ipErr := netip.ParseAddr(host); err != nil || ipErr != nil || !ip.IsLoopback() {
+	if at, atErr := netip.ParseAddrPort(net.JoinHostPort(host, port)); err != nil || atErr != nil || !at.Addr().IsLoopback() {
 		return "", usagef("--listen takes a loopback address and a port, such as 127.0.0.1:7777")
 	}
 	return net.JoinHostPort(host, port), nil

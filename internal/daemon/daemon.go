@@ -59,7 +59,8 @@ type gateway struct {
 
 	reloading sync.Mutex
 	reloadErr error
-	sessions  sync.Map // task id → *mcp.Session, for HTTP
+	unsettled atomic.Bool // the config is to be read again
+	sessions  sync.Map    // task id → *mcp.Session, for HTTP
 }
 
 // Places gives what a policy needs to know of this machine.

@@ -50,6 +50,9 @@ func (g *gateway) tend(ctx context.Context) {
 		case <-tick.C:
 		}
 		g.pool.Sweep()
+		if g.unsettled.Swap(false) {
+			g.reload()
+		}
 		if _, err := os.Stat(g.Home.Store()); errors.Is(err, fs.ErrNotExist) {
 			g.Log.Error("the store has been removed, so nothing could be recorded")
 			return

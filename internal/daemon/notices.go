@@ -74,7 +74,8 @@ func (n *notices) follow(ctx context.Context, current func() []string) iter.Seq2
 			defer n.mu.Unlock()
 			delete(n.listeners, listener)
 		}()
-		for _, problem := range current() {
+		standing := current()
+		for _, problem := range standing {
 			if !yield(problem, nil) {
 				return
 			}
@@ -82,7 +83,9 @@ func (n *notices) follow(ctx context.Context, current func() []string) iter.Seq2
 		for {
 			select {
 			case problem := <-listener:
-				if !yield(problem, nil) {
+				if at := slices.Index(standing, problem); at >= 0 { // it may have arisen just as the listener came
+					standing = slices.Delete(standing, at, at+1)
+				} else if !yield(problem, nil) {
 					return
 				}
 			case <-ctx.Done():

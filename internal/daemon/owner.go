@@ -38,7 +38,7 @@ func (g *gateway) listenOwner(ctx context.Context) error {
 	api.GetStatus.Handle(mux, g.status)
 	api.Down.Handle(mux, g.down)
 	api.Notices.Handle(mux, func(ctx context.Context, _ api.None) iter.Seq2[string, error] {
-		return g.notices.follow(ctx, g.warnings)
+		return g.notices.follow(ctx, func() []string { return g.warnings(g.pool.Problems(false)) })
 	})
 	g.serveHTTP(ctx, l, api.Guard(key, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		defer g.use.begin()()
@@ -52,7 +52,7 @@ func (g *gateway) status(context.Context, api.None) (api.Status, error) {
 	cfg := g.config.Load()
 	return api.Status{
 		Version: version.Number, Protocol: version.Protocol, PID: os.Getpid(),
-		Policy: cfg.Version, Observing: cfg.Policy.Observing(), Warnings: g.warnings(),
+		Policy: cfg.Version, Observing: cfg.Policy.Observing(), Warnings: g.warnings(g.pool.Problems(true)),
 	}, nil
 }
 

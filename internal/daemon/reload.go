@@ -9,10 +9,16 @@ import (
 const ObserveWarning = "OBSERVE MODE: Remit blocks nothing and asks nothing. It only records what it would have done."
 
 // reload reads the config now, so that a command which follows an edit sees it without waiting.
+// It may catch a file half saved, and the watcher is silent if that settles on the old text. So
+// whatever it changes, tend has it read again.
 func (g *gateway) reload() {
+	before := g.config.Load()
 	cfg, err := config.Load(g.Home.Config(), g.places)
 	if err != nil || !cfg.Default { // the watcher reports a file that has gone
 		g.apply(cfg, err)
+	}
+	if g.config.Load() != before {
+		g.unsettled.Store(true)
 	}
 }
 
@@ -59,13 +65,13 @@ func (g *gateway) record(e audit.Event) {
 	}
 }
 
-// warnings gives what is wrong at this moment.
-func (g *gateway) warnings() []string {
+// warnings gives what is wrong at this moment, with the servers' problems as the caller words them.
+func (g *gateway) warnings(ofServers []string) []string {
 	g.reloading.Lock()
 	defer g.reloading.Unlock()
 	var warnings []string
 	if g.reloadErr != nil {
 		warnings = append(warnings, rejected(g.reloadErr))
 	}
-	return append(append(append(warnings, g.config.Load().Warnings...), g.pool.Problems()...), g.notices.standing()...)
+	return append(append(append(warnings, g.config.Load().Warnings...), ofServers...), g.notices.standing()...)
 }

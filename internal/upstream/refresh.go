@@ -71,8 +71,9 @@ func (s *Server) adopt(v *view, began time.Time, err error) {
 	s.refresh = nil
 	defer s.schedule()
 	if err != nil {
-		if s.fail(err); s.ctx.Err() == nil {
-			s.warn("server is not available", err)
+		// A failed start is reported by whoever needs the server. While the old list serves, nobody would.
+		if s.fail(err); s.ctx.Err() == nil && s.view.Load() != nil && s.view.Load().conn.usable() {
+			s.warn("cannot list the server's tools again", err)
 		}
 		return
 	}

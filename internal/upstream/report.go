@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net/url"
 	"slices"
@@ -29,7 +28,6 @@ const minSecret = 6
 
 // A reporter makes the log records and errors of one server, free of its credentials.
 type reporter struct {
-	name    string
 	log     *slog.Logger
 	redact  func(string) string
 	pace    *rate.Limiter
@@ -43,7 +41,7 @@ func newReporter(b Binding, o Options) *reporter {
 		redact = func(text string) string { return own.Replace(o.Redact(text)) }
 	}
 	log := cmp.Or(o.Log, slog.New(slog.DiscardHandler)).With("server", b.Name)
-	return &reporter{name: b.Name, log: log, redact: redact, pace: rate.NewLimiter(linesPerSecond, lineBurst)}
+	return &reporter{log: log, redact: redact, pace: rate.NewLimiter(linesPerSecond, lineBurst)}
 }
 
 // credentials hides the binding's own values, which this package never quotes but a server may.
@@ -109,14 +107,14 @@ func (r *reporter) quote(err error) string {
 
 func (r *reporter) warn(what string, err error) { r.log.Warn(what, "error", r.redact(err.Error())) }
 
-// explain gives err as it leaves the package: named, redacted and of the same kind.
+// explain gives err as it leaves the package: redacted and of the same kind.
 func (r *reporter) explain(err error) error {
 	if answer, own := errors.AsType[*wire.Error](err); own && !isNotSent(err) {
 		return answer
 	} else if err == nil || errors.Is(err, ErrStale) {
 		return err
 	}
-	told := &redactedError{r.redact(fmt.Sprintf("server %s: %v", r.name, err)), err}
+	told := &redactedError{r.redact(err.Error()), err}
 	if isNotSent(err) {
 		return &NotSentError{Err: told}
 	}

@@ -171,8 +171,8 @@ func (s *Server) plan(notices int) (*view, *refresh, error) {
 		}
 		return v, nil, nil
 	}
-	if wait := time.Until(s.retryAt); s.refresh == nil && wait > 0 {
-		return nil, nil, fmt.Errorf("it keeps failing, and can be tried again in %v: %w", wait.Round(time.Millisecond), s.failure)
+	if s.refresh == nil && now.Before(s.retryAt) {
+		return nil, nil, s.failure
 	}
 	return nil, s.startRefresh(), nil
 }

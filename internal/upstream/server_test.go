@@ -69,10 +69,16 @@ func TestFailedStartsExplainThemselvesAndBackOff(t *testing.T) {
 	s := start(t, mockBinding(t, "crash"), Options{
 		Log: slog.New(slog.NewTextHandler(&log, nil)), Redact: strings.NewReplacer("canary-value", "***").Replace,
 	})
+	failures := func() int {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		return s.failures
+	}
 	eventually(t, "a back-off", func() bool {
+		before := failures()
 		_, err := s.Call(bounded(t), nil, tool("echo", "{}"))
-		notSent(t, err, "server shop", "exit status 3", "missing API key, tried ***")
-		return strings.Contains(err.Error(), "can be tried again in")
+		notSent(t, err, "exit status 3", "missing API key, tried ***")
+		return failures() == before // it was not started again
 	})
 	contains(t, log.String(), "missing API key")
 	lacks(t, log.String(), "canary-value")

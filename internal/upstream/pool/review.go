@@ -51,11 +51,14 @@ func (p *Pool) Survey(ctx context.Context, cfg *config.Config, project string) (
 	return slices.Compact(problems), err
 }
 
-// Problems says what is wrong with the servers that have been asked for so far.
-func (p *Pool) Problems() []string {
+// Problems says what is wrong with the servers that have been asked for so far. If brief is set,
+// it leaves it to a review to say why one is not available.
+func (p *Pool) Problems(brief bool) []string {
 	var problems []string
 	for _, i := range p.running() {
-		if text := i.problem.Load(); text != nil {
+		if text := i.problem.Load(); text != nil && brief {
+			problems = append(problems, i.entry.Name+` is not available; "remit review" says why`)
+		} else if text != nil {
 			problems = append(problems, *text)
 		}
 		if offer := i.Known(); offer != nil {
