@@ -64,7 +64,9 @@ func (w *world) end() {
 	printed := w.gatewayLog()
 	for _, p := range w.running {
 		p.kill()
-		printed += fmt.Sprintf("--- %v\n%s", p.cmd.Args[1:], p.stderr)
+		if text := p.stderr.String(); text != "" {
+			printed += fmt.Sprintf("--- %v\n%s", p.cmd.Args[1:], text)
+		}
 	}
 	if down.code != 0 || strings.Contains(printed, "DATA RACE") || strings.Contains(printed, "panic:") {
 		w.t.Errorf("the gateway did not end cleanly: %s", down.stderr)
