@@ -104,7 +104,8 @@ func (m *mockServer) handle(ctx context.Context, message doc, send func(string))
 	}
 	if id == "" || method == "" || s.Silent {
 		return
-	} else if method == "server/discover" && s.OldProbe {
+	}
+	if method == "server/discover" && s.OldProbe {
 		os.Exit(1)
 	} else if s.Banner != "" {
 		send(s.Banner)

@@ -104,7 +104,8 @@ func (a *app) showLog(entries iter.Seq2[audit.Entry, error], lines bool) (n int,
 		text, err := term.CompactJSON(e)
 		if err != nil {
 			return n, err
-		} else if lines {
+		}
+		if lines {
 			fmt.Fprintf(out, "%s\n", text)
 		} else {
 			fmt.Fprintf(out, "%s\n%s", lead, text)
@@ -166,7 +167,8 @@ func (a *app) verifyCommand() *cobra.Command {
 			report, err := ask(cmd.Context(), a, api.Verify, api.None{})
 			if err != nil {
 				return err
-			} else if a.json {
+			}
+			if a.json {
 				err = term.JSON(a.out, report)
 			} else {
 				a.printf("%s\n", report)

@@ -171,7 +171,7 @@ func (s *Server) plan(notices int) (*view, *refresh, error) {
 		}
 		return v, nil, nil
 	}
-	if s.refresh == nil && now.Before(s.retryAt) {
+	if s.refresh == nil && time.Now().Before(s.retryAt) { // countLoss may have set it since now
 		return nil, nil, s.failure
 	}
 	return nil, s.startRefresh(), nil
