@@ -50,7 +50,7 @@ type reader struct {
 
 // ReadArguments decodes raw, refusing whatever two JSON readers could take differently.
 func (c *Contract) ReadArguments(raw jsontext.Value) (Arguments, error) {
-	if len(raw) == 0 || raw.Kind() == 'n' {
+	if len(raw) == 0 || string(bytes.TrimSpace(raw)) == "null" {
 		raw = jsontext.Value("{}")
 	} else if raw.Kind() != '{' {
 		return Arguments{}, errors.New("the arguments must be a JSON object")
