@@ -120,3 +120,17 @@ func TestConditions(t *testing.T) {
 		})
 	}
 }
+
+func TestAnOutlandishSchemaIsLeftToTheServer(t *testing.T) {
+	for name, part := range map[string]string{
+		"a huge number": `{"multipleOf":1e99999999}`,
+		"too deep":      strings.Repeat(`{"allOf":[`, MaxDepth) + `false` + strings.Repeat(`]}`, MaxDepth),
+		"too wide":      `{"allOf":[` + strings.Repeat(`{},`, MaxSchemaParts) + `false]}`,
+	} {
+		s := NewSchema([]byte(`{"properties":{"a":` + part + `}}`))
+		checkError(t, name, s.Validate(values(t, `{"a":5}`)), "")
+		if s.CheckKeys(values(t, `{"b":5}`), nil) == nil {
+			t.Errorf("%s: an unknown key passed", name)
+		}
+	}
+}

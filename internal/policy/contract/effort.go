@@ -1,6 +1,8 @@
 package contract
 
 import (
+	"encoding/json"
+	"maps"
 	"slices"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
@@ -9,6 +11,27 @@ import (
 // MaxSchemaSteps bounds one check against a schema. A step is one value against one subschema, and
 // counts for more the deeper the value lies.
 const MaxSchemaSteps = 4_000_000
+
+// MaxSchemaParts bounds the objects and booleans in a schema that Remit checks values against.
+const MaxSchemaParts = 10_000
+
+// compilable reports whether the library can be trusted with a server's schema. Its work grows with
+// the square of the parts and the cube of the depth, and it panics on a number that it cannot hold.
+func compilable(part JSON, depth int, room *int) bool {
+	var inner []JSON
+	switch part := part.(type) {
+	case json.Number:
+		return checkNumber(string(part)) == nil
+	case bool:
+		*room--
+	case map[string]JSON:
+		*room--
+		inner = slices.Collect(maps.Values(part))
+	case []JSON:
+		inner = part
+	}
+	return *room >= 0 && depth <= MaxDepth && !slices.ContainsFunc(inner, func(v JSON) bool { return !compilable(v, depth+1, room) })
+}
 
 // An effort counts the steps that validation could take. The validator cannot be stopped, and a
 // recursive anyOf doubles its work at each level of a value.

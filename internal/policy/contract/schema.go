@@ -32,6 +32,9 @@ func NewSchema(raw jsontext.Value) *Schema {
 	}
 	return &Schema{load: sync.OnceValue(func() (c compiled) {
 		c.document, _ = jsonschema.UnmarshalJSON(bytes.NewReader(raw))
+		if room := MaxSchemaParts; !compilable(c.document, 0, &room) {
+			return c
+		}
 		compiler := jsonschema.NewCompiler()
 		compiler.DefaultDraft(jsonschema.Draft2020)
 		var lenient leniency
