@@ -156,3 +156,16 @@ func TestServeTakesOverOnlyFromAnIdleGateway(t *testing.T) {
 	equal(t, p.wait(), 0)
 	equal(t, shop.living(), 0)
 }
+
+func TestServeKeepsEditsToTheBaseEnvironment(t *testing.T) {
+	w := newWorld(t)
+	shop := w.mock("shop", script{Tools: named("a")})
+	w.config("servers:\n  shop: {@shop}")
+	file := w.home + "/environment"
+	edited := w.read(file) + "\nBY_HAND=kept\n"
+	w.write(file, edited)
+	w.serve()
+	w.mcp().tools()
+	contains(t, string(shop.await("started", 1)[0]), "BY_HAND=kept")
+	equal(t, w.read(file), edited)
+}

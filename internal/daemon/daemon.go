@@ -94,12 +94,9 @@ func Run(ctx context.Context, o Options) (err error) {
 		return err
 	}
 	g.config.Store(cfg)
-	if !o.Auto {
-		err = o.Home.SaveEnvironment()
-	}
 	env, envErr := o.Home.Environment()
 	key, keyErr := o.Home.Key(auditKey)
-	if err = errors.Join(err, envErr, keyErr); err != nil {
+	if err = errors.Join(envErr, keyErr); err != nil {
 		return err
 	}
 

@@ -49,14 +49,6 @@ func (h Home) Environment() (map[string]string, error) {
 	return env, nil
 }
 
-// SaveEnvironment replaces the base environment with this process's.
-func (h Home) SaveEnvironment() error {
-	if err := h.Create(); err != nil {
-		return err
-	}
-	return replace(h.EnvironmentFile(), currentEnvironment())
-}
-
 func currentEnvironment() []byte {
 	text := []byte("# The base environment of the gateway and its servers, read when the gateway starts.\n")
 	for _, name := range baseVariables {

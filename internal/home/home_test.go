@@ -160,7 +160,7 @@ func TestEnvironmentIsSavedOnce(t *testing.T) {
 	for i, want := range []string{"zone0", "zone0", "zone2"} {
 		t.Setenv("TZ", fmt.Sprint("zone", i))
 		if i == 2 {
-			must(t, h.SaveEnvironment())
+			must(t, os.Remove(h.EnvironmentFile()))
 		}
 		env, err := h.Environment()
 		must(t, err)
