@@ -113,3 +113,22 @@ func TestAWriteThatCannotBeRecordedDoesNotRun(t *testing.T) {
 	shop.wantCalls(`save {"n":2}`)
 	w.remit("log", "verify").ok()
 }
+
+func TestACredentialInAServersFailureReachesNeitherModelNorStore(t *testing.T) {
+	w := newWorld(t)
+	w.mock("shop", script{Tools: []tool{
+		{Name: "a", Error: `{"code":1,"message":"bad key canary-in-env","data":{"key":"canary-in-env","order":9007199254740995}}`},
+		{Name: "b", Result: `{"isError":true,"content":[{"type":"text","text":"bad key canary-in-env"}],"order":9007199254740995}`},
+	}})
+	w.config("approvals: {hold: 0s}\nservers:\n  shop: {@shop, env: {SHOP_API_KEY: canary-in-env}}")
+	c := w.mcp()
+	for _, name := range []string{"shop__a", "shop__b"} {
+		id := c.call(name, `{}`).pending()
+		w.remit("approve", id).ok()
+		told := string(c.collect(id).doc)
+		contains(t, told, "bad key [redacted]", "9007199254740995")
+		lacks(t, told, "canary")
+	}
+	w.remit("down").ok()
+	lacks(t, w.read(filepath.Join(w.home, "remit.db")), "canary")
+}

@@ -58,8 +58,12 @@ func (r *Redactor) secrets() []string {
 type span struct{ start, end int }
 
 // String masks the credentials in s.
-func (r *Redactor) String(s string) string {
-	spans := shapes(s)
+func (r *Redactor) String(s string) string { return r.mask(s, shapes(s)) }
+
+// Known masks only the secrets that were added, for text that must otherwise stay as it is.
+func (r *Redactor) Known(s string) string { return r.mask(s, nil) }
+
+func (r *Redactor) mask(s string, spans []span) string {
 	for _, secret := range r.secrets() {
 		for at := 0; ; {
 			i := strings.Index(s[at:], secret)

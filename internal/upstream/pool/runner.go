@@ -1,9 +1,11 @@
 package pool
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -12,6 +14,7 @@ import (
 	"remit/internal/config"
 	"remit/internal/gate"
 	"remit/internal/policy"
+	"remit/internal/redact"
 	"remit/internal/upstream"
 	"remit/internal/upstream/pin"
 	"remit/internal/wire"
@@ -77,12 +80,37 @@ func (i *Instance) run(ctx context.Context, judged *Offer, m wire.Request) (resu
 	} else {
 		result, err = i.server.Call(ctx, judged.catalogue, m)
 	}
-	if err == nil {
+	if err == nil && result.Is("isError") {
+		return i.pool.redacted(result), nil
+	} else if err == nil {
 		return result, nil
 	} else if errors.Is(err, upstream.ErrStale) {
 		return nil, gate.ErrChanged
 	} else if _, notSent := errors.AsType[*upstream.NotSentError](err); notSent {
 		return nil, fmt.Errorf("%w: %s", gate.ErrNotSent, err.Error())
+	} else if own, ok := errors.AsType[*wire.Error](err); ok {
+		p := i.pool
+		return nil, &wire.Error{Code: own.Code, Message: p.Redactor.Known(own.Message), Data: p.redactedValue(own.Data), Other: p.redacted(own.Other)}
 	}
 	return nil, err
+}
+
+// redacted takes the config's credentials out of a server's failure, which often quotes the key
+// that was refused, before it reaches the model or is stored with an approval.
+func (p *Pool) redacted(o wire.Object) wire.Object {
+	o = slices.Clone(o)
+	for n := range o {
+		o[n].Value = p.redactedValue(o[n].Value)
+	}
+	return o
+}
+
+func (p *Pool) redactedValue(v jsontext.Value) jsontext.Value {
+	switch masked := jsontext.Value(p.Redactor.Known(string(v))); {
+	case bytes.Equal(masked, v):
+		return v
+	case masked.IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)):
+		return masked
+	}
+	return wire.String(redact.Mask) // the credential stood outside a string
 }
