@@ -100,3 +100,14 @@ func TestARestlessServerIsPacedAndClientsAreSpared(t *testing.T) {
 	}
 	equal(t, len(c.received(toolsChanged)), 0)
 }
+
+func TestAMalformedToolIsLeftOutAndReported(t *testing.T) {
+	w := newWorld(t)
+	shop := w.mock("shop", script{Tools: []tool{{Name: "a"}, {Name: "b", Extra: `"name":"remit_wait"`}, {Name: "c", Schema: `"text"`}}})
+	w.config("servers:\n  shop: {@shop, prefix: false, " + pinnedTools + "}")
+	c := w.mcp()
+	equal(t, c.tools(), []string{"a"})
+	contains(t, c.call("b", `{}`).str("error.message"), "unknown tool")
+	contains(t, w.remit("approvals").stderr, `"b" is left out`, `"c" is left out`)
+	shop.wantCalls()
+}

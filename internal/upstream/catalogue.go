@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -149,6 +150,8 @@ func named(kind string, items []wire.Object, problem func(string)) []wire.Object
 		switch earlier := first[name]; {
 		case name == "":
 			problem("a " + kind + " has no name and is left out")
+		case malformed(item) != "":
+			problem(fmt.Sprintf("the %s %q is left out: %s", kind, name, malformed(item)))
 		case earlier == nil:
 			first[name] = item
 			return false
@@ -161,6 +164,25 @@ func named(kind string, items []wire.Object, problem func(string)) []wire.Object
 		return true
 	})
 	return slices.DeleteFunc(items, func(item wire.Object) bool { return contested[item.Text("name")] })
+}
+
+// malformed says what is wrong with an entry for which clients would refuse the whole list, other
+// servers' entries and all, or read another name than Remit did.
+func malformed(item wire.Object) string {
+	kinds := map[string]jsontext.Kind{"description": '"', "title": '"', "inputSchema": '{', "outputSchema": '{', "annotations": '{', "arguments": '['}
+	seen := map[string]bool{}
+	for _, m := range item {
+		switch want, known := kinds[m.Name]; {
+		case seen[m.Name]:
+			return fmt.Sprintf("it has %q twice", m.Name)
+		case !utf8.Valid(m.Value):
+			return fmt.Sprintf("its %q is not UTF-8", m.Name)
+		case known && m.Value.Kind() != want && m.Value.Kind() != 'n':
+			return fmt.Sprintf("its %q has the wrong type", m.Name)
+		}
+		seen[m.Name] = true
+	}
+	return ""
 }
 
 // digest identifies the content, whatever the order of its entries and their keys.
