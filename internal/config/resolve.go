@@ -148,7 +148,7 @@ func (v Vars) lookup(r reference) (string, error) {
 				return value, nil
 			}
 		}
-		return "", fmt.Errorf("the environment variable %s is not set; set it where the gateway starts, or use ${file:PATH}", r.name)
+		return "", fmt.Errorf(`the environment variable %s is not set for the gateway; use ${file:PATH}, or run "remit serve" where it is set`, r.name)
 	default:
 		return v.file(r.name)
 	}

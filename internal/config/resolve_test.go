@@ -39,7 +39,7 @@ func TestResolve(t *testing.T) {
 
 func TestResolveFaults(t *testing.T) {
 	for keys, want := range map[string]string{
-		"command: x, env: {B: '${env:UNSET}'}":               "env.B: the environment variable UNSET is not set",
+		"command: x, env: {B: '${env:UNSET}'}":               "env.B: the environment variable UNSET is not set for the gateway",
 		"command: x, args: ['${file:gone}']":                 "gone: cannot read",
 		"url: '${env:LINES}'":                                "http:// or https://",
 		"url: 'http://a.test', headers: {A: '${env:LINES}'}": "headers.A: a header's value",
