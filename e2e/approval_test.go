@@ -269,3 +269,15 @@ func TestTheOwnerSeesTextAsTextAndTheClaimAsAClaim(t *testing.T) {
 	shop.wantCalls(`save {` + arguments + `}`)
 	lacks(t, shop.everything(), "remit_reason", "trust me")
 }
+
+func TestAnUnattendedCallOutlivesAHostileSchema(t *testing.T) {
+	w := newWorld(t)
+	shop := w.mock("shop", script{Tools: named("a")})
+	w.config("approvals: {hold: 0s, on_approve: run}\nservers:\n  shop: {@shop}")
+	id := w.mcp().call("shop__a", `{"n":5}`).pending()
+	w.remit("down").ok()
+	shop.set(script{Tools: []tool{{Name: "a", Schema: `{"properties":{"n":{"multipleOf":1e99999999}}}`}}})
+	w.remit("approve", id).ok()
+	w.mcp().collect(id).denied("held")
+	shop.wantCalls()
+}

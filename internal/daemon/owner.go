@@ -6,6 +6,7 @@ import (
 	"iter"
 	"net/http"
 	"os"
+	"runtime/debug"
 	"time"
 
 	"remit/internal/config"
@@ -81,6 +82,12 @@ func (g *gateway) runApproved(ctx context.Context, a *approval.Approval) <-chan 
 	g.running.Go(func() {
 		defer close(done)
 		defer end()
+		// The approval outlives a crash, so a panic here would end every later gateway too.
+		defer func() {
+			if cause := recover(); cause != nil {
+				g.Log.Error("an approved call panicked", "id", a.ID, "cause", cause, "stack", string(debug.Stack()))
+			}
+		}()
 		g.gate.RunApproved(ctx, gate.Client{Task: t, Config: g.config.Load}, a)
 	})
 	return done
