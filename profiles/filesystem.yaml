@@ -10,7 +10,7 @@ templates:
   # Clones, downloads and dependencies put outsiders' words into files, and into their names.
   read: &read {effect: read, returns: {trust: untrusted, class: private}}
   # The answer only repeats the paths that were given.
-  write: &write {effect: write, returns: {trust: trusted, class: private}}
+  write: &write {effect: write, returns: {trust: trusted, class: private, receipt: true}}
 
 tools:
   read_file: {<<: *read, args: {path: path, head: data, tail: data}}
@@ -23,7 +23,7 @@ tools:
   search_files: {<<: *read, args: {path: path, pattern: data, excludePatterns: data}} # matches names only
 
   # Sizes, times and the owner's own settings hold nobody's words.
-  get_file_info: {effect: read, args: {path: path}, returns: {trust: trusted, class: private}}
+  get_file_info: {effect: read, args: {path: path}, returns: {trust: trusted, class: private, receipt: true}}
   list_allowed_directories: {effect: read, returns: {trust: trusted, class: private}}
 
   write_file: {<<: *write, args: {path: path, content: text}}

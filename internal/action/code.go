@@ -13,14 +13,27 @@ const (
 
 // NeedsApproval is the code of every decision that asks. The others here are its causes.
 const (
-	NeedsApproval Code = "needs_approval"
-	AskedByRule   Code = "asked_by_rule"
-	AboveAutonomy Code = "above_autonomy"
-	NoContract    Code = "no_contract"
+	NeedsApproval     Code = "needs_approval"
+	AskedByRule       Code = "asked_by_rule"
+	AboveAutonomy     Code = "above_autonomy"
+	NoContract        Code = "no_contract"
+	AboveClass        Code = "above_class"
+	Unvouched         Code = "unvouched"
+	InfluencedDestroy Code = "influenced_destroy"
+	NotNamed          Code = "not_named"
 )
 
 // Why an action was refused.
 const (
+	Paused           Code = "paused"
+	Stopped          Code = "stopped"
+	Expired          Code = "expired"
+	OverBudget       Code = "over_budget"
+	NotRequested     Code = "not_requested"
+	NotGranted       Code = "not_granted"
+	Revoked          Code = "revoked"
+	SecretData       Code = "secret_data"
+	ResultWithheld   Code = "result_withheld"
 	UnknownTool      Code = "unknown_tool"
 	Held             Code = "held"
 	InvalidArguments Code = "invalid_arguments"

@@ -29,7 +29,10 @@ type Decision struct {
 	Rule    string  `json:"rule,omitempty"`   // the rule that decided, if one did
 	Causes  []Cause `json:"causes,omitempty"` // for the owner: why it asks or refuses
 	Advice  string  `json:"advice,omitempty"` // for the model: what to do next, naming nothing it may not know
-	Firm    bool    `json:"-"`                // the refusal holds under mode: observe too
+	// Class is that of the data which the call could carry to its Destinations.
+	Class        Class         `json:"class,omitzero"`
+	Destinations []Destination `json:"destinations,omitempty"`
+	Firm         bool          `json:"-"` // the refusal holds under mode: observe too
 }
 
 // A Cause is one reason to ask or refuse, in the owner's size.

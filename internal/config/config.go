@@ -3,12 +3,12 @@ package config
 
 import (
 	"crypto/sha256"
-	_ "embed"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"strings"
 	"time"
 
 	"remit/internal/config/yamlfile"
@@ -58,8 +58,13 @@ type Options struct {
 	Unbound bool // servers need no command or url, because none will be started
 }
 
-//go:embed default.yaml
-var defaultText []byte
+// defaultText is the config that applies while the home has no remit.yaml.
+var defaultText = []byte(`version: 1
+rules:
+  - deny: "*"
+    reason: This is a well-known place for credentials.
+    paths: ["` + strings.Join(policy.CredentialFiles, `", "`) + `"]
+`)
 
 // Load reads the file at path. If there is none, it gives the default config.
 func Load(path string, places policy.Places) (*Config, error) {

@@ -21,14 +21,16 @@ var defaultApprovals = Approvals{Hold: 45 * time.Second, Expire: 24 * time.Hour,
 
 // A file is remit.yaml as the owner writes it.
 type file struct {
-	Version   *int                   `yaml:"version"`
-	User      policy.User            `yaml:"user"`
-	Mode      policy.Mode            `yaml:"mode"`
-	Autonomy  autonomy               `yaml:"autonomy"`
-	Approvals Approvals              `yaml:"approvals"`
-	Servers   map[string]serverEntry `yaml:"servers"`
-	Parties   []policy.PartySpec     `yaml:"parties"`
-	Rules     []policy.RuleSpec      `yaml:"rules"`
+	Version   *int                          `yaml:"version"`
+	User      policy.User                   `yaml:"user"`
+	Mode      policy.Mode                   `yaml:"mode"`
+	Autonomy  autonomy                      `yaml:"autonomy"`
+	Approvals Approvals                     `yaml:"approvals"`
+	Servers   map[string]serverEntry        `yaml:"servers"`
+	Parties   []policy.PartySpec            `yaml:"parties"`
+	Rules     []policy.RuleSpec             `yaml:"rules"`
+	Labels    []policy.LabelSpec            `yaml:"labels"`
+	Checkers  map[string]policy.CheckerSpec `yaml:"checkers"`
 }
 
 // An autonomy is the highest effect that runs unasked.
@@ -89,7 +91,7 @@ func Parse(name string, text []byte, places policy.Places, o Options) (*Config, 
 		stamp: digest(string(text)),
 		spec: policy.Spec{
 			User: f.User, Mode: f.Mode, Autonomy: action.Effect(f.Autonomy), Places: places,
-			Servers: map[string]policy.ServerSpec{}, Parties: f.Parties, Rules: f.Rules,
+			Servers: map[string]policy.ServerSpec{}, Parties: f.Parties, Rules: f.Rules, Labels: f.Labels, Checkers: f.Checkers,
 		},
 	}
 	sources := []string{doc.Text}

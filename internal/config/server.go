@@ -3,6 +3,7 @@ package config
 import (
 	"time"
 
+	"remit/internal/action"
 	"remit/internal/policy"
 	"remit/internal/policy/contract"
 )
@@ -63,6 +64,7 @@ type serverEntry struct {
 	Sampling    bool                     `yaml:"sampling"`
 	Elicitation bool                     `yaml:"elicitation"`
 	OnChange    onChange                 `yaml:"on_change"`
+	Receives    action.Class             `yaml:"receives"`
 }
 
 type annotations string
@@ -86,7 +88,7 @@ func (e serverEntry) server(name string) *Server {
 
 func (e serverEntry) spec(p *profile) policy.ServerSpec {
 	return policy.ServerSpec{
-		Profile: p.Tools, Tools: e.Tools, Remote: e.URL != "", TrustAnnotations: e.Annotations == "trust",
+		Profile: p.Tools, Tools: e.Tools, Remote: e.URL != "", Receives: e.Receives, TrustAnnotations: e.Annotations == "trust",
 		Sampling: e.Sampling, Elicitation: e.Elicitation,
 	}
 }

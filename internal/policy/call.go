@@ -11,6 +11,7 @@ import (
 
 	"remit/internal/action"
 	"remit/internal/policy/contract"
+	"remit/internal/policy/flow"
 	"remit/internal/policy/scope"
 )
 
@@ -32,10 +33,14 @@ type Call struct {
 	// They can make a rule refuse or ask, and never make one allow.
 	Guessed Targets
 
-	held  bool
-	args  contract.Arguments
-	vars  contract.Vars
-	fault *action.Decision
+	// Bytes is how much the call writes: its text, or all its values if none is text.
+	Bytes int64
+
+	destinations, named []flow.Target
+	held                bool
+	args                contract.Arguments
+	vars                contract.Vars
+	fault               *action.Decision
 }
 
 // Targets are the things that a call's arguments name.
@@ -60,6 +65,9 @@ func (p *Policy) Prepare(t *Task, a action.Action, tool Tool) *Call {
 	mismatch, err := c.read(tool.Schema)
 	if err == nil {
 		err = c.findTargets(tool.Schema, t.Project, p.Spec.Places.UserHome)
+	}
+	if err == nil {
+		err = c.findDestinations()
 	}
 	if err != nil {
 		// Nothing was understood, so there is nothing that observing could let through.

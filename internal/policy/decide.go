@@ -13,7 +13,17 @@ func (p *Policy) Decide(t *Task, c *Call, f Facts) action.Decision {
 	if refused {
 		return d
 	}
-	if d = p.applyRules(t, c, f); d.Verdict == action.Deny {
+	if refusal, refused := p.applyGrant(t, c, f); refused {
+		return refusal
+	}
+	d, waived := p.applyRules(t, c, f)
+	if d.Code == action.DeniedByRule && t.Grant.Names(c.Tool) {
+		d.Code = action.NotGranted
+	}
+	if d.Verdict == action.Deny {
+		return d
+	}
+	if d = tighten(p.applyBriefAutonomy(t, c, d), p.applyFlow(t, c, f, waived)); d.Verdict == action.Deny {
 		return d
 	}
 	if refusal, refused := c.check(f); refused {
@@ -27,11 +37,18 @@ func (p *Policy) DecideLookup(t *Task, c *Call, f Facts) action.Decision {
 	if d, refused := p.admit(t, c, f); refused {
 		return d
 	}
+	// Its arguments come from the model, and it runs before the owner is asked.
+	if found := p.applyFlow(t, c, f, false); found.Verdict != action.Allow {
+		return deny(found.Causes[0], "")
+	}
 	return action.Decision{Verdict: action.Allow, Code: action.Lookup}
 }
 
 // admit takes the steps before the rules, each of which can only refuse.
 func (p *Policy) admit(t *Task, c *Call, f Facts) (d action.Decision, refused bool) {
+	if refusal, refused := t.halted(c); refused {
+		return refusal, true
+	}
 	switch {
 	case !p.enabled(c.Action):
 		d = deny(action.Cause{

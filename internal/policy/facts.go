@@ -3,6 +3,8 @@ package policy
 import (
 	"github.com/go-json-experiment/json/jsontext"
 
+	"remit/internal/action"
+	"remit/internal/policy/flow"
 	"remit/internal/policy/scope"
 )
 
@@ -17,6 +19,12 @@ type Facts struct {
 	Links map[string]string
 	// Linked has the real paths of those ClientFiles that are links.
 	Linked []string
+	// Stuck has the labels that tasks have left on paths, by position in Paths and then Guessed.
+	Stuck map[int]action.Labels
+	// Released has the class of those files whose very content was released, by the same positions.
+	Released map[int]action.Class
+	// Sightings has what the task's results have shown of the Call's Sought values, by key.
+	Sightings map[string]flow.Sighting
 	// Lookups has a result for each of the contract's checks, once they have been run.
 	Lookups []Lookup
 	// Err says why the paths could not be examined.
@@ -29,15 +37,27 @@ type Lookup struct {
 	Err    error
 }
 
-// Bases lists the paths at which the policy's patterns begin. Links count in patterns too.
+// Bases lists the paths at which the patterns of the policy and the task begin. Links count in patterns too.
 func (p *Policy) Bases(t *Task) []string {
 	var bases []string
-	for _, r := range p.rules {
-		for _, pattern := range r.paths {
-			if !pattern.Anywhere() || r.permits() {
+	add := func(patterns scope.Paths, permits bool) {
+		for _, pattern := range patterns {
+			if permits || !pattern.Anywhere() {
 				bases = append(bases, pattern.Base(p.places(t, nil)))
 			}
 		}
+	}
+	for r := range p.rulesFor(t) {
+		add(r.paths, r.permits())
+	}
+	for _, l := range p.labels {
+		add(l.paths, false)
+	}
+	for _, c := range p.checkers {
+		add(c.paths, false)
+	}
+	for s := range t.Grant.Scopes() {
+		add(s.Paths, false)
 	}
 	return bases
 }

@@ -13,15 +13,21 @@ import (
 
 	"remit/internal/action"
 	"remit/internal/policy/contract"
+	"remit/internal/policy/flow"
+	"remit/internal/policy/grant"
 )
 
 // A Policy is a compiled Spec. It never changes, and is safe for concurrent use.
 type Policy struct {
 	Spec Spec
 
-	user    map[string]string
-	servers map[string]server
-	rules   []rule
+	user     map[string]string
+	servers  map[string]server
+	rules    []rule
+	parties  []*flow.Party
+	labels   []pathLabel
+	checkers []Checker
+	vouches  bool // some contract does
 }
 
 type server struct {
@@ -60,10 +66,15 @@ func Compile(spec Spec) (*Policy, []Problem) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(spec.Servers)) {
 		p.servers[name] = compileServer(name, spec.Servers[name], &found)
+		for _, c := range p.servers[name].contracts {
+			p.vouches = p.vouches || len(c.Reading.Vouches) > 0
+		}
 	}
 	for i, s := range spec.Rules {
 		p.rules = append(p.rules, compileRule(s, i, &found))
 	}
+	p.parties = compileParties(spec.Parties, "your party", &found)
+	p.labels, p.checkers = compileLabels(spec.Labels, &found), compileCheckers(spec.Checkers, &found)
 	if !found.failed() {
 		p.lintRules(&found)
 	}
@@ -74,6 +85,11 @@ func Compile(spec Spec) (*Policy, []Problem) {
 }
 
 func compileServer(name string, spec ServerSpec, found *problems) server {
+	if spec.Receives == 0 {
+		if spec.Receives = action.Secret; spec.Remote {
+			spec.Receives = action.Private
+		}
+	}
 	s := server{spec: spec, contracts: map[string]*contract.Contract{}}
 	specs := map[string]contract.Spec{}
 	maps.Copy(specs, spec.Profile)
@@ -152,12 +168,12 @@ func (p *Policy) Contract(a action.Action, tool Tool) *contract.Contract {
 }
 
 // Hidden reports whether a tool is left out of the list, because every call to it would be refused.
-func (p *Policy) Hidden(_ *Task, a action.Action, tool Tool) bool {
+func (p *Policy) Hidden(t *Task, a action.Action, tool Tool) bool {
 	if p.Observing() {
 		return false
 	}
 	name := a.Tool()
-	return tool.Held || slices.ContainsFunc(p.rules, func(r rule) bool {
+	return tool.Held || t.toolStatus(a) != grant.Granted || slices.ContainsFunc(p.rules, func(r rule) bool {
 		return r.verdict == action.Deny && r.unconditional() && r.tools.Match(name)
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -82,6 +83,11 @@ func compileRule(spec RuleSpec, index int, found *problems) rule {
 		}
 		r.text += " when " + strings.TrimSpace(spec.When)
 	}
+	if spec.Despite != "" {
+		if r.text += " despite " + string(spec.Despite); !r.permits() {
+			found.fail(errors.New("only an allow rule can have despite"), append(at, "despite")...)
+		}
+	}
 	r.name = fmt.Sprintf("%s (%s)", r.text, cmp.Or(spec.Origin, fmt.Sprint("rule ", index+1)))
 	return r
 }
@@ -154,12 +160,12 @@ func (r *rule) cause(code action.Code, verb, value string) action.Cause {
 
 // applyRules gives any matching deny, else any ask, else any allow, else the autonomy ladder. Every
 // rule is tried unless one denies, so that their order cannot matter.
-func (p *Policy) applyRules(t *Task, c *Call, f Facts) action.Decision {
+func (p *Policy) applyRules(t *Task, c *Call, f Facts) (d action.Decision, waived bool) {
 	var asked, allowed, failed action.Decision
 	at := p.places(t, f.Links)
-	for i := range p.rules {
-		r := &p.rules[i]
-		switch value, ok, err := r.match(c, f, at); {
+	for r := range p.rulesFor(t) {
+		value, ok, err := r.match(c, f, at)
+		switch waived = waived || ok && r.spec.Despite == Influence; {
 		case err != nil:
 			failed = policyError(r.name, fmt.Sprintf("%s: %v", r.name, err))
 		case !ok:
@@ -168,7 +174,7 @@ func (p *Policy) applyRules(t *Task, c *Call, f Facts) action.Decision {
 			cause.Remedy = "To permit it, change that rule."
 			d := deny(cause, "The owner's policy does not permit this call. Do not try another way to the same end; carry on without it, and tell the user.")
 			d.Rule = r.name
-			return d
+			return d, false
 		case r.verdict == action.Ask:
 			first := cmp.Or(asked.Rule, r.name)
 			asked = ask(append(asked.Causes, r.cause(action.AskedByRule, "asks about", value))...)
@@ -179,10 +185,23 @@ func (p *Policy) applyRules(t *Task, c *Call, f Facts) action.Decision {
 	}
 	for _, d := range []action.Decision{failed, asked, allowed} {
 		if d.Code != "" {
-			return d
+			return d, waived
 		}
 	}
-	return p.ladder(c)
+	return p.ladder(c), waived
+}
+
+// rulesFor gives the policy's rules, and those that the owner remembered for the task.
+func (p *Policy) rulesFor(t *Task) iter.Seq[*rule] {
+	return func(yield func(*rule) bool) {
+		for _, rules := range [][]rule{p.rules, t.consent().rules} {
+			for i := range rules {
+				if !yield(&rules[i]) {
+					return
+				}
+			}
+		}
+	}
 }
 
 func (p *Policy) ladder(c *Call) action.Decision {

@@ -1,6 +1,8 @@
 package policy
 
 import (
+	"time"
+
 	"remit/internal/action"
 	"remit/internal/policy/contract"
 )
@@ -14,6 +16,8 @@ type Spec struct {
 	Servers  map[string]ServerSpec
 	Parties  []PartySpec
 	Rules    []RuleSpec
+	Labels   []LabelSpec
+	Checkers map[string]CheckerSpec
 	Places   Places
 }
 
@@ -35,6 +39,7 @@ type ServerSpec struct {
 	Profile          map[string]contract.Spec // built-in contracts, by tool
 	Tools            map[string]contract.Spec // the owner's, which replace the profile's tool by tool
 	Remote           bool                     // reached by URL
+	Receives         action.Class             // secret for a command and private for a URL, if left out
 	AdHoc            bool                     // it came from a command line, so rules were not written against it
 	TrustAnnotations bool
 	Sampling         bool
@@ -43,23 +48,49 @@ type ServerSpec struct {
 
 // A RuleSpec is a rule as the owner writes it. Exactly one of Deny, Ask and Allow names tools.
 type RuleSpec struct {
-	Deny       []string `yaml:"deny"`
-	Ask        []string `yaml:"ask"`
-	Allow      []string `yaml:"allow"`
-	Paths      []string `yaml:"paths"`
-	Hosts      []string `yaml:"hosts"`
-	Recipients []string `yaml:"recipients"`
-	When       string   `yaml:"when"`
-	Reason     string   `yaml:"reason"`
+	Deny       []string `yaml:"deny" json:"deny,omitzero"`
+	Ask        []string `yaml:"ask" json:"ask,omitzero"`
+	Allow      []string `yaml:"allow" json:"allow,omitzero"`
+	Paths      []string `yaml:"paths" json:"paths,omitzero"`
+	Hosts      []string `yaml:"hosts" json:"hosts,omitzero"`
+	Recipients []string `yaml:"recipients" json:"recipients,omitzero"`
+	When       string   `yaml:"when" json:"when,omitzero"`
+	Despite    Waiver   `yaml:"despite" json:"despite,omitzero"`
+	Reason     string   `yaml:"reason" json:"reason,omitzero"`
 
-	Origin string `yaml:"-"` // where it stands, such as "remit.yaml:31"
+	Origin string `yaml:"-" json:"-"` // where it stands, such as "remit.yaml:31"
 }
+
+// A Waiver names a label that an allow rule overlooks.
+type Waiver string
+
+// Influence is the one label that can be overlooked. A class never is.
+const Influence Waiver = "influence"
+
+// Choices lists the values that a file may give.
+func (Waiver) Choices() []string { return []string{"influence"} }
 
 // A PartySpec names destinations that the owner vouches for.
 type PartySpec struct {
-	Match    []string     `yaml:"match"`
-	Receives action.Class `yaml:"receives"`
-	Follow   int          `yaml:"follow"`
+	Match    []string     `yaml:"match" json:"match"`
+	Receives action.Class `yaml:"receives" json:"receives,omitzero"` // private, if left out
+	Follow   int          `yaml:"follow" json:"follow,omitzero"`
+}
+
+// A LabelSpec says what the files at some paths hold.
+type LabelSpec struct {
+	Paths []string       `yaml:"paths"`
+	Class action.Class   `yaml:"class"`
+	Trust contract.Trust `yaml:"trust"`
+}
+
+// A CheckerSpec names a program that can pass a file as being of a lower class.
+type CheckerSpec struct {
+	Command string        `yaml:"command"`
+	Args    []string      `yaml:"args"`
+	Paths   []string      `yaml:"paths"` // files here are checked whenever a task reads them
+	Class   action.Class  `yaml:"class"` // public, if left out
+	Timeout time.Duration `yaml:"timeout"`
 }
 
 // A Mode says whether decisions are enforced.
@@ -73,11 +104,6 @@ const (
 
 // Choices lists the values that a file may give.
 func (Mode) Choices() []string { return []string{"enforce", "observe"} }
-
-// A Brief is the request that starts a task.
-type Brief struct {
-	Goal string `yaml:"goal" json:"goal"`
-}
 
 // A Problem is a fault in a Spec or a Brief.
 type Problem struct {

@@ -1,15 +1,139 @@
 package policy
 
-import "remit/internal/action"
+import (
+	"fmt"
+	"slices"
 
-// A Task is what policy knows of the task behind an action.
+	"remit/internal/action"
+	"remit/internal/policy/grant"
+	"remit/internal/policy/scope"
+)
+
+// A Task is what policy knows of the task behind an action, at one moment.
 type Task struct {
 	ID      string
 	Agent   string
 	Project string
 	Labels  action.Labels
+
+	// Halt says why the task, or an ancestor, may make no call now. Nil if it may.
+	Halt      *action.Cause
+	CallsLeft *int64 // in the tightest budget on the way to the root; nil if there is none
+	BytesLeft *int64
+	Grant     *grant.Grant
+	Consent   *Consent
+	Followed  map[string]int // links, by party
 }
 
 func (t *Task) vars() map[string]string {
 	return map[string]string{"id": t.ID, "agent": t.Agent, "project": t.Project}
+}
+
+// Charged reports whether an action counts against budgets. What a client lists and completes by
+// itself does not, nor what a server asks during a call.
+func Charged(a action.Action) bool {
+	return slices.Contains([]action.Kind{action.ToolCall, action.ResourceRead, action.PromptGet}, a.Kind)
+}
+
+var haltAdvice = map[action.Code]string{
+	action.Paused:     "The user has paused this task. Make no more calls until they resume it.",
+	action.Stopped:    "This task has been stopped. Make no more calls; say what you did with remit_report, and tell the user.",
+	action.Expired:    "This task's time is up. Say what you did with remit_report, or ask for more time with remit_request.",
+	action.OverBudget: "This task's budget does not cover the call. Say what you did with remit_report, or ask for more with remit_request.",
+}
+
+// Halted gives the refusal that any call of the task would get now. The owner's hand on a task holds
+// under observation too.
+func (t *Task) Halted() (action.Decision, bool) {
+	if t.Halt == nil {
+		return action.Decision{}, false
+	}
+	d := deny(*t.Halt, haltAdvice[t.Halt.Code])
+	d.Firm = true
+	return d, true
+}
+
+func (t *Task) halted(c *Call) (action.Decision, bool) {
+	spent := ""
+	switch {
+	case t.Halt != nil || !Charged(c.Action):
+		return t.Halted()
+	case t.CallsLeft != nil && *t.CallsLeft < 1:
+		spent = "The task, or one above it, has made all the calls that its brief allows."
+	case t.BytesLeft != nil && *t.BytesLeft < c.Bytes:
+		spent = fmt.Sprintf("The call writes %d bytes, and the task may write %d more.", c.Bytes, *t.BytesLeft)
+	default:
+		return action.Decision{}, false
+	}
+	over := Task{Halt: &action.Cause{Code: action.OverBudget, Text: spent, Remedy: t.extendRemedy()}}
+	return over.Halted()
+}
+
+func (t *Task) extendRemedy() string {
+	return fmt.Sprintf(`"remit task extend %s BRIEF" grants more.`, t.ID)
+}
+
+// toolStatus leaves a server's questions to the server's own entry, unless a brief forbids them.
+func (t *Task) toolStatus(a action.Action) grant.Status {
+	if t.Grant == nil {
+		return grant.Granted
+	} else if a.Kind == action.Sampling || a.Kind == action.Elicitation {
+		return t.Grant.Forbidden(a.Tool())
+	}
+	return t.Grant.Tool(a.Tool())
+}
+
+// applyGrant refuses a call that reaches outside the task's grant.
+func (p *Policy) applyGrant(t *Task, c *Call, f Facts) (action.Decision, bool) {
+	if t.Grant == nil {
+		return action.Decision{}, false
+	}
+	status, what, value := t.toolStatus(c.Action), "tool", c.Tool
+	consider := func(s grant.Status, kind, v string) {
+		if status == grant.Granted && s != grant.Granted {
+			status, what, value = s, kind, v
+		}
+	}
+	at := p.places(t, f.Links)
+	if i := slices.IndexFunc(f.Paths, func(path scope.Path) bool { return t.Grant.Path(path, at) != grant.Granted }); i >= 0 {
+		consider(t.Grant.Path(f.Paths[i], at), "path", f.Paths[i].String())
+	}
+	for _, u := range c.URLs {
+		consider(t.Grant.URL(u), "URL", u.String())
+	}
+	if c.fileURL != "" && c.Action.Kind == action.ToolCall {
+		consider(t.Grant.LocalURL(), "URL", c.fileURL)
+	}
+	for _, r := range c.Recipients {
+		consider(t.Grant.Recipient(r), "recipient", string(r))
+	}
+	cause := action.Cause{Subject: value, Remedy: t.extendRemedy()}
+	switch status {
+	case grant.Granted:
+		return action.Decision{}, false
+	case grant.Revoked:
+		cause.Code, cause.Text = action.Revoked, fmt.Sprintf("The %s %s was granted, and you took it back.", what, value)
+	case grant.NotGranted:
+		cause.Code, cause.Text = action.NotGranted, fmt.Sprintf("The %s %s is in the task's brief, but a task above it does not hold it.", what, value)
+		cause.Remedy = "Extend the task above it, too."
+	default:
+		cause.Code, cause.Text = action.NotRequested, fmt.Sprintf("The %s %s is outside the task's brief.", what, value)
+	}
+	// The value may be a link's target or a folder's content, which the model has not seen.
+	return deny(cause, fmt.Sprintf("This call needs a %s that the task does not hold. Carry on without it, or ask the user for it with remit_request.", what)), true
+}
+
+// applyBriefAutonomy asks about an effect above a brief's autonomy, whatever the rules allow.
+func (*Policy) applyBriefAutonomy(t *Task, c *Call, d action.Decision) action.Decision {
+	if t.Grant.Unasked(c.Contract.Effect) {
+		return d
+	}
+	asked := ask(append(d.Causes, action.Cause{
+		Code: action.AboveAutonomy, Subject: "brief",
+		Text: fmt.Sprintf("It is a %s, which is above the autonomy in the task's brief.", c.Contract.Effect),
+	})...)
+	if d.Verdict == action.Ask {
+		asked.Rule = d.Rule
+	}
+	return asked
 }

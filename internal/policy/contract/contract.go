@@ -20,6 +20,7 @@ type Contract struct {
 	Declared    bool // by the owner or a profile, as opposed to assumed
 	Effect      action.Effect
 	Returns     action.Labels
+	Reading     Reading
 	Destination *Expr
 	Checks      []Check
 
@@ -56,6 +57,7 @@ func Assume(effect action.Effect) *Contract {
 func Compile(spec Spec, report Report) *Contract {
 	c := &Contract{Spec: spec, Declared: true, Effect: spec.Effect}
 	c.Returns = action.Labels{Influenced: spec.Returns.Trust != Trusted, Class: cmp.Or(spec.Returns.Class, action.Private)}
+	c.Reading = compileReading(spec.Returns, report)
 	if spec.Effect == 0 {
 		report(fmt.Errorf("a contract needs an effect: read, compute, write, send or destroy"))
 	}

@@ -18,9 +18,40 @@ type Spec struct {
 
 // Returns says what a tool's result holds. Left empty, it is untrusted and private.
 type Returns struct {
-	Trust Trust        `yaml:"trust"`
-	Class action.Class `yaml:"class"`
+	Trust     Trust        `yaml:"trust"`
+	Class     action.Class `yaml:"class"`
+	Receipt   bool         `yaml:"receipt"` // it holds nothing of the files that the call names
+	Format    Format       `yaml:"format"`
+	Vouches   []VouchSpec  `yaml:"vouches"`
+	Fields    []string     `yaml:"fields"`    // the only ones that the model gets
+	Untrusted []string     `yaml:"untrusted"` // those that outsiders write
 }
+
+// A VouchSpec names a field that no outsider can write, or the links in a field and who wrote them.
+type VouchSpec struct {
+	Field  string `yaml:"-"`
+	Links  string `yaml:"links"`
+	Author string `yaml:"author"`
+}
+
+// UnmarshalText reads the short form, which is a field alone.
+func (v *VouchSpec) UnmarshalText(text []byte) error {
+	v.Field = string(text)
+	return nil
+}
+
+// A Format says how to read a result's text. Left empty, the structured content is read if there
+// is any, and otherwise the text as JSON.
+type Format string
+
+// The formats.
+const (
+	JSONText Format = "json"
+	YAMLText Format = "yaml"
+)
+
+// Choices lists the values that a file may give.
+func (Format) Choices() []string { return []string{"json", "yaml"} }
 
 // A CheckSpec is a condition on the result of a read-only lookup.
 type CheckSpec struct {

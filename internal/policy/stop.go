@@ -1,0 +1,55 @@
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/dustin/go-humanize"
+)
+
+// Stop holds a brief's stop criteria. A nil field sets no limit.
+type Stop struct {
+	After    *time.Duration `yaml:"after" json:"after,omitzero,format:units"`
+	Calls    *int           `yaml:"calls" json:"calls,omitzero"`
+	Bytes    *Size          `yaml:"bytes" json:"bytes,omitzero"`       // written
+	Failures *int           `yaml:"failures" json:"failures,omitzero"` // in a row, on one tool or host
+	On       []string       `yaml:"on" json:"on,omitzero"`
+}
+
+// IsZero reports whether there is no criterion.
+func (s Stop) IsZero() bool {
+	return s.After == nil && s.Calls == nil && s.Bytes == nil && s.Failures == nil && s.On == nil
+}
+
+func (s Stop) check(found *problems) {
+	if s.After != nil && *s.After <= 0 {
+		found.fail(errors.New("after must be a time above 0, such as 30m"), "stop", "after")
+	}
+	if s.Calls != nil && *s.Calls < 0 {
+		found.fail(errors.New("calls must not be negative"), "stop", "calls")
+	}
+	if s.Failures != nil && *s.Failures < 1 {
+		found.fail(errors.New("failures must be at least 1"), "stop", "failures")
+	}
+	if len(s.On) > 0 {
+		found.warn(errors.New("stop.on is kept and shown, but not enforced: it needs a browser that Remit understands"), "stop", "on")
+	}
+}
+
+// A Size is a number of bytes, written like 4096, 500kB or 10MiB.
+type Size int64
+
+// UnmarshalText reads a size.
+func (s *Size) UnmarshalText(text []byte) error {
+	n, err := humanize.ParseBytes(string(text))
+	if err != nil || n > math.MaxInt64 {
+		return fmt.Errorf("%q is not a size; write one like 4096, 500kB or 10MiB", text)
+	}
+	*s = Size(n)
+	return nil
+}
+
+// MarshalText gives the exact number of bytes.
+func (s Size) MarshalText() ([]byte, error) { return fmt.Append(nil, int64(s)), nil }
