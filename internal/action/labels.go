@@ -23,7 +23,7 @@ func (c *Class) UnmarshalText(text []byte) error { return parseName(c, "class", 
 // Labels say what a task has read, or what a file holds.
 type Labels struct {
 	Influenced bool  `json:"influenced"`
-	Class      Class `json:"class"`
+	Class      Class `json:"class,omitzero"`
 }
 
 // Join gives the lowest labels that are at least both l and other.

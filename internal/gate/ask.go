@@ -20,24 +20,34 @@ const (
 	stepOpened       // a new question was put
 	stepWait         // for the owner, or for the call that is running
 	stepRun          // it is recorded, and its approval, if any, is used up
+	stepAgain        // its task changed while it was being judged
 	stepDeliver      // it has run already
 )
 
 // ask takes a call through its approval. If again is set, something changed and it must be judged anew.
 func (g *Gate) ask(ctx context.Context, j *judgement) (answer Answer, again bool) {
-	question := j.question()
+	running, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	question, planted := j.question(), j.policy.Written(j.task, j.call)
 	var a *approval.Approval
 	var next step
 	err := g.db.Write(func(tx *store.Tx) (err error) {
-		a, next, err = g.advance(tx, j, question)
+		if a, next, err = g.advance(tx, j, question, cancel); err == nil && next == stepRun {
+			err = g.prepare(tx, j, planted)
+		}
 		return err
 	})
 	if err != nil {
+		if j.ticket != nil {
+			g.Tasks.Refund(j.ticket)
+		}
 		return g.unrecorded(j, err), false
 	}
 	switch next {
 	case stepRun:
-		return g.runRecorded(ctx, j, a)
+		return g.runRecorded(running, j, a)
+	case stepAgain:
+		return answer, true
 	case stepDeliver:
 		return g.deliver(j.visit, a), false
 	case stepOpened:
@@ -51,16 +61,14 @@ func (g *Gate) ask(ctx context.Context, j *judgement) (answer Answer, again bool
 
 // advance moves the call's approval on, and records the call in the same transaction. Transactions
 // take turns, so of several equal calls exactly one gets to run.
-func (g *Gate) advance(tx *store.Tx, j *judgement, question *approval.Approval) (*approval.Approval, step, error) {
+func (g *Gate) advance(tx *store.Tx, j *judgement, question *approval.Approval, cancel context.CancelCauseFunc) (*approval.Approval, step, error) {
 	a, err := g.approvalOf(tx, j, question.Key)
 	if err != nil {
 		return nil, stepRefuse, err
 	}
 	allowed := j.decision.Verdict == action.Allow
 	if a != nil && a.Open() && !allowed && !a.Covers(question.Request) {
-		a.State = approval.Void
-		void := audit.Event{Name: "approval_void", Task: a.Task, Tool: a.Tool, Subject: a.ID, Text: "The tool, the files or the reasons changed."}
-		if err := errors.Join(g.Approvals.Save(tx, a), g.Audit.Append(tx, g.Audit.Event(void))); err != nil {
+		if err := g.void(tx, a, "The tool, the files or the reasons changed."); err != nil {
 			return nil, stepRefuse, err
 		}
 		a = nil
@@ -68,7 +76,11 @@ func (g *Gate) advance(tx *store.Tx, j *judgement, question *approval.Approval) 
 	next := stepWait
 	switch {
 	case allowed && (a == nil || a.State == approval.Denied && a.ID != j.approval):
-		a, next = nil, stepRun
+		if a, next = nil, stepRun; !j.charge(cancel) {
+			return nil, stepAgain, nil
+		}
+	case a == nil && j.Task.Now().Generation != j.task.Generation:
+		return nil, stepAgain, nil // or it could ask for what the owner has just taken back
 	case a == nil:
 		limits := j.config.Approvals
 		if open, err := g.Approvals.Pending(tx, j.Task.ID); err != nil || open >= limits.MaxOpen {
@@ -90,7 +102,9 @@ func (g *Gate) advance(tx *store.Tx, j *judgement, question *approval.Approval) 
 		j.decision = lapsed(a)
 		return a, stepRefuse, nil
 	case allowed || a.State == approval.Approved:
-		if !allowed {
+		if !j.charge(cancel) {
+			return nil, stepAgain, nil
+		} else if !allowed {
 			j.decision.Verdict, j.decision.Code = action.Allow, action.Approved
 		}
 		a.State, next = approval.Running, stepRun
@@ -105,6 +119,12 @@ func (g *Gate) advance(tx *store.Tx, j *judgement, question *approval.Approval) 
 	return a, next, cmp.Or(err, g.Audit.Append(tx, g.Audit.Call(j.record())))
 }
 
+func (g *Gate) void(tx *store.Tx, a *approval.Approval, why string) error {
+	a.State = approval.Void
+	event := audit.Event{Name: "approval_void", Task: a.Task, Tool: a.Tool, Subject: a.ID, Text: why}
+	return errors.Join(g.Approvals.Save(tx, a), g.Audit.Append(tx, g.Audit.Event(event)))
+}
+
 // approvalOf gives the approval that the visit is bound to, or else the one that the same call has.
 func (g *Gate) approvalOf(tx *store.Tx, j *judgement, key string) (*approval.Approval, error) {
 	if j.approval != "" {
@@ -113,8 +133,7 @@ func (g *Gate) approvalOf(tx *store.Tx, j *judgement, key string) (*approval.App
 			return a, err
 		}
 		// A new policy injects other values, so this is no longer the call that was asked about.
-		a.State = approval.Void
-		if err := g.Approvals.Save(tx, a); err != nil {
+		if err := g.void(tx, a, "The policy now gives the call other arguments."); err != nil {
 			return nil, err
 		}
 	}

@@ -13,6 +13,8 @@ import (
 	"remit/internal/config"
 	"remit/internal/gate/approval"
 	"remit/internal/gate/audit"
+	"remit/internal/gate/label"
+	"remit/internal/gate/seen"
 	"remit/internal/gate/task"
 	"remit/internal/policy"
 	"remit/internal/store"
@@ -65,8 +67,11 @@ type Gate struct {
 	Tasks     *task.Tasks
 	Approvals *approval.Book
 	Audit     *audit.Log
+	Labels    *label.Paths
+	Releases  *label.Releases
 
 	db      *store.DB
+	seen    *seen.Memory
 	runner  Runner
 	notify  Notifier
 	log     *slog.Logger
@@ -76,8 +81,13 @@ type Gate struct {
 
 // Open makes the gate of one store.
 func Open(ctx context.Context, db *store.DB, log *audit.Log, runner Runner, notify Notifier, logger *slog.Logger) (*Gate, error) {
-	book, err := approval.Open(ctx, db, lostAnswer("the gateway stopped").encode())
-	return &Gate{Tasks: task.New(db, log), Approvals: book, Audit: log, db: db, runner: runner, notify: notify, log: logger}, err
+	g := &Gate{Tasks: task.New(db, log), Audit: log, db: db, runner: runner, notify: notify, log: logger}
+	var errs [4]error
+	g.Approvals, errs[0] = approval.Open(ctx, db, lostAnswer("the gateway stopped").encode())
+	g.Labels, errs[1] = label.OpenPaths(ctx, db)
+	g.Releases, errs[2] = label.OpenReleases(ctx, db)
+	g.seen, errs[3] = seen.Open(db)
+	return g, errors.Join(errs[:]...)
 }
 
 // Do judges an action, records the decision, and runs it if it may. One that needs the owner is
@@ -92,6 +102,7 @@ type visit struct {
 	Request
 	until      time.Time // when the hold ends
 	approval   string    // the approval that it waited on, or came to collect
+	number     int64     // among its task's calls
 	unattended bool      // no agent is waiting for the answer
 }
 
@@ -99,6 +110,9 @@ type visit struct {
 const maxRounds = 8
 
 func (g *Gate) do(ctx context.Context, v *visit) Answer {
+	if policy.Charged(v.Action) {
+		v.number = g.Tasks.Number(v.Task)
+	}
 	for round := 1; ; round++ {
 		j := g.judge(ctx, v, (*policy.Policy).Decide)
 		if round > maxRounds {

@@ -9,15 +9,14 @@ import (
 	"slices"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"remit/internal/action"
 	"remit/internal/config"
 	"remit/internal/gate/audit"
 	"remit/internal/gate/files"
+	"remit/internal/gate/result"
+	"remit/internal/gate/task"
 	"remit/internal/policy"
 	"remit/internal/policy/contract"
-	"remit/internal/wire"
 )
 
 // A judgement is one decision on a request, with all that it rested on.
@@ -30,6 +29,8 @@ type judgement struct {
 	call     *policy.Call // nil if no target was found
 	facts    policy.Facts
 	decision action.Decision
+	checked  []checkedFile // files whose release holds only while they stay as they are
+	ticket   *task.Ticket
 	id       string // joins the audit record to its outcome
 }
 
@@ -43,6 +44,10 @@ func newJudgement(v *visit) *judgement {
 // judge finds the target and the facts, and decides. A failure on the way becomes a denial.
 func (g *Gate) judge(ctx context.Context, v *visit, decide decider) *judgement {
 	j := newJudgement(v)
+	if refusal, halted := j.task.Halted(); halted { // and so no server is started for it
+		j.decision = refusal
+		return j
+	}
 	err := ErrUnknown
 	if server := j.config.Servers[v.Action.Server]; server != nil {
 		j.target, err = g.runner.Find(ctx, server, j.task, v.Action)
@@ -61,7 +66,9 @@ func (g *Gate) judge(ctx context.Context, v *visit, decide decider) *judgement {
 func (g *Gate) decide(ctx context.Context, j *judgement, decide decider) {
 	j.task = j.Task.Now() // finding the target may have taken a while
 	j.call = j.policy.Prepare(j.task, j.Action, j.target.Tool)
-	j.facts = g.survey(j)
+	if j.facts = g.survey(j); j.call.Forward != nil {
+		g.recall(ctx, j)
+	}
 	if j.decision = decide(j.policy, j.task, j.call, j.facts); j.decision.Code == policy.NeedsLookups {
 		for _, check := range j.call.Contract.Checks {
 			j.facts.Lookups = append(j.facts.Lookups, g.lookup(ctx, j, check))
@@ -80,7 +87,22 @@ func (g *Gate) survey(j *judgement) (f policy.Facts) {
 	if f.Paths, f.Err = files.Survey(c.Paths, c.Base, c.Contract.WholeFolders()); f.Err == nil {
 		f.Guessed, f.Err = files.Survey(c.Guessed.Paths, "", false)
 	}
+	f.Stuck = g.stuck(f)
 	return f
+}
+
+// recall adds what the flow rules need for a call that has destinations.
+func (g *Gate) recall(ctx context.Context, j *judgement) {
+	sought := j.call.Sought()
+	if len(sought) == 0 || j.facts.Err != nil {
+		return
+	}
+	g.findReleases(ctx, j)
+	var err error
+	if j.facts.Sightings, err = g.seen.Sightings(ctx, j.Task.Root().ID, sought); err != nil {
+		// Sightings only ever spare the owner a question, so doing without them is safe.
+		g.log.Error("cannot read where a call's destinations came from", "error", err)
+	}
 }
 
 type linkedFiles struct {
@@ -115,21 +137,11 @@ func (g *Gate) lookup(ctx context.Context, j *judgement, check contract.Check) p
 	if answer.Result == nil || answer.Result.Is("isError") {
 		return policy.Lookup{Err: fmt.Errorf("%s failed", a.Tool())}
 	}
-	return policy.Lookup{Result: resultValue(answer.Result)}
-}
-
-// resultValue gives a result's structured content, or else its text, to be read as JSON.
-func resultValue(result wire.Object) jsontext.Value {
-	if structured := result.Get("structuredContent"); structured != nil && structured.Kind() != 'n' {
-		return structured
+	value, err := result.Value(answer.Result, looked.call.Contract.Spec.Returns.Format)
+	if err != nil {
+		err = fmt.Errorf("the result of %s cannot be read: %w", a.Tool(), err)
 	}
-	var text []byte
-	blocks, _ := wire.ParseArray(result.Get("content"))
-	for _, block := range blocks {
-		fields, _ := wire.ParseObject(block)
-		text = append(text, fields.Text("text")...)
-	}
-	return text
+	return policy.Lookup{Result: value, Err: err}
 }
 
 // record gives the audit record of the decision.
@@ -142,8 +154,10 @@ func (j *judgement) record() audit.Call {
 		ID: j.id, User: j.Task.Owner, Agent: j.Task.Agent, Task: j.Task.ID, Tool: j.Action.Tool(),
 		Arguments: j.Action.Arguments, Reason: j.Claim, Verdict: d.Verdict, Code: d.Code, Rule: d.Rule, Causes: d.Causes,
 		Policy: j.config.Version, Pin: j.target.Pin, Approval: j.approval, Observed: j.policy.Observing() && !d.Firm,
+		Number: j.number, Labels: j.task.Labels, Class: d.Class, Destinations: d.Destinations,
 	}
 	if j.call != nil {
+		r.Paths, r.Written = j.call.Paths, j.call.Bytes
 		if r.Effect = j.call.Contract.Effect; j.call.Forward != nil {
 			r.Arguments = j.call.Forward
 		}

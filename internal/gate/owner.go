@@ -10,19 +10,28 @@ import (
 	"remit/internal/action"
 	"remit/internal/gate/approval"
 	"remit/internal/gate/audit"
+	"remit/internal/gate/task"
 	"remit/internal/policy"
 	"remit/internal/store"
 )
 
 // Answer gives the owner's answer, Approved or Denied, to an approval. A denial can also take back
-// an approval that has not been used. Only the owner side calls this.
-func (g *Gate) Answer(id string, state approval.State, owner, note string) (a *approval.Approval, err error) {
+// an approval that has not been used. If remember is given, which must be the approval's task, what
+// the approval offered to remember is kept for it. Only the owner side calls this.
+func (g *Gate) Answer(id string, state approval.State, owner, note string, remember *task.Task) (a *approval.Approval, err error) {
 	err = g.db.Write(func(tx *store.Tx) error {
 		if a, err = g.Approvals.Load(tx, id); err != nil {
 			return err
 		}
 		if a.State != approval.Pending && (a.State != approval.Approved || state != approval.Denied) {
 			return fmt.Errorf("it is no longer waiting: it is %s", a.State)
+		}
+		if remember != nil {
+			if a.Remember == nil {
+				return errors.New("it cannot be remembered: " + a.NoRemember)
+			} else if err := g.Tasks.Apply(tx, remember, owner, task.Remember(*a.Remember)); err != nil {
+				return err
+			}
 		}
 		a.State, a.Note = state, note
 		event := audit.Event{Name: string(state), User: owner, Task: a.Task, Tool: a.Tool, Subject: a.ID, Text: note}
@@ -37,6 +46,7 @@ type Explanation struct {
 	Tool      string         `json:"tool"`
 	Effect    action.Effect  `json:"effect"`
 	Arguments jsontext.Value `json:"arguments,omitzero"` // as they would be forwarded
+	Labels    action.Labels  `json:"labels"`
 	action.Decision
 	Targets  []string `json:"targets,omitempty"`
 	Policy   string   `json:"policy"`
@@ -51,11 +61,13 @@ func (g *Gate) Explain(ctx context.Context, c Client, a action.Action) (Explanat
 	if j.decision.Code == action.UnknownTool {
 		return Explanation{}, errors.New(j.decision.Causes[0].Text)
 	} else if j.call == nil {
-		notes = []string{"The tool's schema and pin were not checked. " + j.decision.Causes[0].Text}
+		if j.task.Halt == nil {
+			notes = []string{"The tool's schema and pin were not checked. " + j.decision.Causes[0].Text}
+		}
 		g.decide(ctx, j, (*policy.Policy).Decide)
 	}
 	e := Explanation{
-		Task: c.Task.ID, Tool: a.Tool(), Effect: j.call.Contract.Effect, Arguments: j.call.Forward, Decision: j.decision,
+		Task: c.Task.ID, Tool: a.Tool(), Effect: j.call.Contract.Effect, Arguments: j.call.Forward, Labels: j.task.Labels, Decision: j.decision,
 		Policy: j.config.Version, Observed: j.policy.Observing() && !j.decision.Firm, Notes: notes,
 	}
 	if j.facts.Err == nil {

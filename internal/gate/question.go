@@ -25,10 +25,16 @@ func (j *judgement) question() *approval.Approval {
 	a.Request = approval.Request{
 		Agent: j.Task.Agent, Project: j.Task.Project, Tool: c.Tool, Effect: c.Contract.Effect, Arguments: c.Forward,
 		Targets: j.targets(), Impact: j.impact(), Causes: j.decision.Causes,
+		Labels: j.task.Labels, Destinations: j.decision.Destinations,
 		Sealed: &approval.Sealed{
 			Action: j.Action, Params: j.Wire.Params.JSON(), Pin: j.target.Pin,
 			Files: files.Digest(slices.Concat(j.facts.Paths, j.facts.Guessed)),
 		},
+	}
+	if add, err := j.policy.Remember(j.task, c, j.facts, j.decision); err != nil {
+		a.NoRemember = err.Error()
+	} else {
+		a.Remember = &add
 	}
 	return a
 }
@@ -57,6 +63,11 @@ func (j *judgement) targets() []string {
 	for _, leaf := range c.Leaves() {
 		if leaf.Roles.Has(contract.Named) {
 			targets = append(targets, leaf.Text)
+		}
+	}
+	for _, d := range j.decision.Destinations {
+		if d.Kind == action.ToDeclared {
+			targets = append(targets, d.Value)
 		}
 	}
 	return targets

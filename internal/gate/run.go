@@ -7,10 +7,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"remit/internal/action"
 	"remit/internal/gate/audit"
+	"remit/internal/gate/task"
+	"remit/internal/policy"
+	"remit/internal/policy/flow"
+	"remit/internal/store"
 	"remit/internal/wire"
 )
 
@@ -18,12 +23,26 @@ import (
 // be recorded is not sent. A read is recorded with its outcome, before its result is released.
 // If again is set, nothing was sent and the call must be judged anew.
 func (g *Gate) run(ctx context.Context, j *judgement) (answer Answer, again bool) {
-	record := j.record()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	if !j.charge(cancel) {
+		return answer, true
+	}
+	record, planted := j.record(), j.policy.Written(j.task, j.call)
 	changes := j.call.Contract.Effect.Changes()
-	if changes {
-		if err := g.Audit.Write(g.Audit.Call(record)); err != nil {
-			return g.unrecorded(j, err), false
-		}
+	var err error
+	switch {
+	case changes:
+		before := g.Audit.Call(record)
+		err = g.db.Write(func(tx *store.Tx) error { return errors.Join(g.prepare(tx, j, planted), g.Audit.Append(tx, before)) })
+	case j.ticket.Limited:
+		err = g.db.Write(func(tx *store.Tx) error { return g.prepare(tx, j, planted) })
+	case len(planted) > 0:
+		err = g.seen.Later(func(tx *store.Tx) error { return g.plant(tx, j, planted) })
+	}
+	if err != nil {
+		g.Tasks.Refund(j.ticket)
+		return g.unrecorded(j, err), false
 	}
 	record.Time = time.Now()
 	answer, outcome, again := g.forward(ctx, j)
@@ -37,13 +56,72 @@ func (g *Gate) run(ctx context.Context, j *judgement) (answer Answer, again bool
 	return answer, again
 }
 
+// charge takes the call's cost from its task's budgets, and reports whether the decision still holds.
+func (j *judgement) charge(cancel context.CancelCauseFunc) bool {
+	var cost task.Cost
+	if policy.Charged(j.Action) && j.decision.Code != action.Lookup {
+		cost.Calls, cost.Bytes = 1, j.call.Bytes
+	}
+	for _, d := range j.decision.Destinations {
+		if d.Follows != nil {
+			cost.Follows = append(cost.Follows, *d.Follows)
+		}
+	}
+	j.ticket = j.Task.Charge(j.task, cost, cancel)
+	return j.ticket != nil
+}
+
+// prepare stores all that must be on disk before a call is sent, other than its record.
+func (g *Gate) prepare(tx *store.Tx, j *judgement, planted []flow.Value) error {
+	err := errors.Join(g.stick(tx, j), g.plant(tx, j, planted))
+	if j.ticket.Limited {
+		err = errors.Join(err, j.Task.Save(tx))
+	}
+	return err
+}
+
+func (g *Gate) plant(tx *store.Tx, j *judgement, values []flow.Value) error {
+	return g.seen.Plant(tx, j.Task.Root().ID, j.call.Contract.Effect.Changes(), j.task.Labels.Influenced, values)
+}
+
 func (g *Gate) unrecorded(j *judgement, err error) Answer {
 	g.log.Error("refused a call that could not be recorded", "tool", j.Action.Tool(), "error", err)
 	return refusal(notRecorded(err), "")
 }
 
-// forward sends what was judged, once, and sorts out what came of it.
+// forward sends a call that has been charged, and observes its answer before anyone else can.
 func (g *Gate) forward(ctx context.Context, j *judgement) (answer Answer, outcome audit.Outcome, again bool) {
+	if !j.call.Contract.Effect.Changes() {
+		g.findReleases(ctx, j)
+	}
+	answer, outcome, again = g.send(ctx, j)
+	if outcome.State == audit.NotSent {
+		g.Tasks.Refund(j.ticket)
+		return answer, outcome, again
+	}
+	// A call that its client gave up on says nothing of the tool.
+	failed := outcome.State != audit.Done && ctx.Err() == nil
+	if stopped, err := g.Tasks.End(j.ticket, failed, j.subjects); err != nil {
+		g.log.Error("cannot store a task's failures", "task", j.Task.ID, "error", err)
+	} else if stopped != nil {
+		g.reconsider(context.WithoutCancel(ctx), Client{stopped, j.Config})
+	}
+	return g.observe(j, answer), outcome, false
+}
+
+// subjects are what a call's failure is counted against.
+func (j *judgement) subjects() []string {
+	subjects := []string{j.call.Tool}
+	for _, u := range j.call.URLs {
+		if !slices.Contains(subjects, u.Host) {
+			subjects = append(subjects, u.Host)
+		}
+	}
+	return subjects
+}
+
+// send sends what was judged, once, and sorts out what came of it.
+func (g *Gate) send(ctx context.Context, j *judgement) (answer Answer, outcome audit.Outcome, again bool) {
 	run := j.target.Run
 	if j.Run != nil {
 		run = j.Run
@@ -73,6 +151,9 @@ func (g *Gate) forward(ctx context.Context, j *judgement) (answer Answer, outcom
 	case j.call.Contract.Effect.Changes():
 		outcome.State, answer = audit.Unconfirmed, lostAnswer(describeLoss(ctx, err))
 		answer.Notice.ID = j.approval
+	case errors.Is(context.Cause(ctx), task.ErrStopped):
+		stopped, _ := j.Task.Now().Halted()
+		outcome.State, answer = audit.Failed, refusal(action.Decision{Code: action.Stopped, Advice: stopped.Advice}, "")
 	default:
 		advice := fmt.Sprintf("The answer was lost: %s. The call changes nothing, so it is safe to try again.", describeLoss(ctx, err))
 		outcome.State, answer = audit.Failed, refusal(action.Decision{Code: action.AnswerLost, Advice: advice}, "")
@@ -84,6 +165,8 @@ func (g *Gate) forward(ctx context.Context, j *judgement) (answer Answer, outcom
 func describeLoss(ctx context.Context, err error) string {
 	if large, ok := errors.AsType[*wire.TooLargeError](err); ok {
 		return large.Error()
+	} else if errors.Is(context.Cause(ctx), task.ErrStopped) {
+		return task.ErrStopped.Error()
 	} else if ctx.Err() != nil {
 		return "the call was cancelled"
 	} else if errors.Is(err, context.DeadlineExceeded) {
@@ -108,6 +191,7 @@ func (g *Gate) message(j *judgement) wire.Request {
 	if m.Input != nil {
 		m.Input = g.input(j)
 	}
+	m.Progress, m.Log = g.aside(j, m.Progress), g.aside(j, m.Log)
 	return m
 }
 

@@ -53,6 +53,12 @@ func (b Brief) Compile() (grant.Scope, []Problem) {
 	}, found
 }
 
+// Scope is Compile for a brief that has been checked before.
+func (b Brief) Scope() (grant.Scope, error) {
+	s, found := b.Compile()
+	return s, problems(found).first()
+}
+
 // parseToolPattern also takes a name as clients show it, which is the only one that a model knows.
 func parseToolPattern(text string) (string, error) {
 	server, tool, dotted := strings.Cut(text, ".")

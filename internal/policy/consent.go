@@ -52,8 +52,8 @@ func NewConsent(briefs []Brief, remembered Additions) (*Consent, error) {
 			c.sources = append(c.sources, flow.URLValue(u))
 		}
 	}
-	if i := slices.IndexFunc(found, func(p Problem) bool { return !p.Warning }); i >= 0 {
-		return nil, errors.New(found[i].Message)
+	if err := found.first(); err != nil {
+		return nil, err
 	}
 	c.words, c.parties = flow.NewWords(strings.Join(goals, "\n")), append(c.parties, hosts, recipients)
 	return c, nil

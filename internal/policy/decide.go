@@ -99,3 +99,14 @@ func policyError(rule, text string) action.Decision {
 	d.Rule = rule
 	return d
 }
+
+// Reconsider judges only whether a task still holds what a call needs. A pause does not count,
+// since it ends.
+func (p *Policy) Reconsider(t *Task, c *Call, f Facts) action.Decision {
+	if refusal, halted := t.Halted(); halted && refusal.Code != action.Paused {
+		return refusal
+	} else if refusal, refused := p.applyGrant(t, c, f); refused {
+		return refusal
+	}
+	return action.Decision{Verdict: action.Allow}
+}

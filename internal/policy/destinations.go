@@ -131,8 +131,8 @@ func (p *Policy) Written(t *Task, c *Call) []flow.Value {
 			continue
 		}
 		for m := range flow.Scan(leaf.Text) {
-			if values = append(values, m.Value); m.Longer != nil {
-				values = append(values, *m.Longer)
+			if values = append(values, m.Value); m.Whole != nil {
+				values = append(values, *m.Whole)
 			}
 		}
 		if p.vouches && len(leaf.Text) <= maxPlanted {

@@ -7,6 +7,7 @@ package policy
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -46,8 +47,14 @@ func (ps *problems) warn(err error, at ...string) {
 	*ps = append(*ps, Problem{At: slices.Clone(at), Message: err.Error(), Warning: true})
 }
 
-func (ps problems) failed() bool {
-	return slices.ContainsFunc(ps, func(p Problem) bool { return !p.Warning })
+func (ps problems) failed() bool { return ps.first() != nil }
+
+// first gives the first problem that is more than a warning, or nil.
+func (ps problems) first() error {
+	if i := slices.IndexFunc(ps, func(p Problem) bool { return !p.Warning }); i >= 0 {
+		return errors.New(ps[i].Message)
+	}
+	return nil
 }
 
 // Compile checks and compiles a policy. The Policy is nil if any Problem is more than a warning.

@@ -23,6 +23,8 @@ type Task struct {
 	Grant     *grant.Grant
 	Consent   *Consent
 	Followed  map[string]int // links, by party
+	// Generation rises whenever the owner changes any task of the tree.
+	Generation int
 }
 
 func (t *Task) vars() map[string]string {

@@ -36,7 +36,11 @@ func (s *Session) visible(ctx context.Context, kind pin.Kind, sources []source) 
 			if cfg.Policy.Hidden(task, a, shown.Tool) {
 				continue
 			}
-			d := withoutArguments(shown.Definition, cfg.Policy.Contract(a, shown.Tool).Injected())
+			declared := cfg.Policy.Contract(a, shown.Tool)
+			d := withoutArguments(shown.Definition, declared.Injected())
+			if declared.Reading.Reshapes() {
+				d = d.Without("outputSchema") // a result that lacks fields, or has marked ones, would break it
+			}
 			clashes := !s.prefixed(src.Server) && (len(claims[it.Name]) > 1 || reserved(it.Name, servers, src.Server))
 			if clashes && len(claims[it.Name]) > 0 {
 				s.Report(collision(kind, it.Name, claims[it.Name]))

@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"remit/internal/action"
+	"remit/internal/policy"
 )
 
 // A State is a stage in an approval's life.
@@ -47,15 +48,20 @@ type Approval struct {
 
 // A Request is what the owner is shown, and what is needed to run it.
 type Request struct {
-	Agent     string         `json:"agent,omitempty"`
-	Project   string         `json:"project"`
-	Tool      string         `json:"tool"`
-	Effect    action.Effect  `json:"effect"`
-	Arguments jsontext.Value `json:"arguments"` // as they would be forwarded
-	Targets   []string       `json:"targets"`
-	Impact    string         `json:"impact"`
-	Causes    []action.Cause `json:"causes"`
-	Sealed    *Sealed        `json:"sealed,omitempty"` // left out of what the owner's commands print
+	Agent        string               `json:"agent,omitempty"`
+	Project      string               `json:"project"`
+	Tool         string               `json:"tool"`
+	Effect       action.Effect        `json:"effect"`
+	Arguments    jsontext.Value       `json:"arguments"` // as they would be forwarded
+	Targets      []string             `json:"targets"`
+	Impact       string               `json:"impact"`
+	Causes       []action.Cause       `json:"causes"`
+	Labels       action.Labels        `json:"labels,omitzero"`
+	Destinations []action.Destination `json:"destinations,omitempty"`
+	// Remember is what "approve --remember" would save. If it is nil, NoRemember says why.
+	Remember   *policy.Additions `json:"remember,omitempty"`
+	NoRemember string            `json:"no_remember,omitempty"`
+	Sealed     *Sealed           `json:"sealed,omitempty"` // left out of what the owner's commands print
 }
 
 // Sealed is the part of a Request that only the gate reads.

@@ -41,19 +41,11 @@ func Open(ctx context.Context, db *store.DB, lost jsontext.Value) (*Book, error)
 	if err != nil {
 		return nil, err
 	}
-	rows, err := db.Query(ctx, "SELECT DISTINCT task FROM approvals")
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		var task string
-		if err := rows.Scan(&task); err != nil {
-			return nil, err
-		}
+	tasks, err := store.Column[string](db.Query(ctx, "SELECT DISTINCT task FROM approvals"))
+	for _, task := range tasks {
 		b.asked.Store(task, true)
 	}
-	return b, rows.Err()
+	return b, err
 }
 
 func prune(tx *store.Tx) error {

@@ -12,24 +12,30 @@ import (
 // A Call is one action and the decision on it. A tagged field added here is stored and exported
 // with no other change, and every plain string in it is redacted and cut.
 type Call struct {
-	ID        string         `json:"id,omitempty"` // unique; joins a later Outcome to the call
-	Time      time.Time      `json:"time"`         // now, if zero
-	User      string         `json:"user,omitempty"`
-	Agent     string         `json:"agent,omitempty"`
-	Task      string         `json:"task"`
-	Tool      string         `json:"tool"`
-	Effect    action.Effect  `json:"effect,omitzero"`
-	Arguments jsontext.Value `json:"arguments,omitzero"` // stored as a string unless it is strict JSON
-	Reason    string         `json:"reason,omitempty"`   // the agent's claim
-	Verdict   action.Verdict `json:"verdict"`
-	Code      action.Code    `json:"code"`
-	Rule      string         `json:"rule,omitempty"`
-	Causes    []action.Cause `json:"causes,omitempty"`
-	Policy    string         `json:"policy,omitempty"`
-	Pin       string         `json:"pin,omitempty"`
-	Approval  string         `json:"approval,omitempty"`
-	Observed  bool           `json:"-"` // the verdict was not enforced; "mode": "observe"
-	*Outcome                 // nil until it is known
+	ID           string               `json:"id,omitempty"` // unique; joins a later Outcome to the call
+	Time         time.Time            `json:"time"`         // now, if zero
+	User         string               `json:"user,omitempty"`
+	Agent        string               `json:"agent,omitempty"`
+	Task         string               `json:"task"`
+	Tool         string               `json:"tool"`
+	Effect       action.Effect        `json:"effect,omitzero"`
+	Arguments    jsontext.Value       `json:"arguments,omitzero"` // stored as a string unless it is strict JSON
+	Reason       string               `json:"reason,omitempty"`   // the agent's claim
+	Verdict      action.Verdict       `json:"verdict"`
+	Code         action.Code          `json:"code"`
+	Rule         string               `json:"rule,omitempty"`
+	Causes       []action.Cause       `json:"causes,omitempty"`
+	Policy       string               `json:"policy,omitempty"`
+	Pin          string               `json:"pin,omitempty"`
+	Approval     string               `json:"approval,omitempty"`
+	Number       int64                `json:"call,omitzero"`   // among its task's calls
+	Labels       action.Labels        `json:"labels,omitzero"` // the task's, when the call was judged
+	Class        action.Class         `json:"class,omitzero"`  // of what it could carry to its destinations
+	Destinations []action.Destination `json:"destinations,omitempty"`
+	Paths        []string             `json:"paths,omitempty"`
+	Written      int64                `json:"bytes_written,omitzero"`
+	Observed     bool                 `json:"-"` // the verdict was not enforced; "mode": "observe"
+	*Outcome                          // nil until it is known
 }
 
 // An Outcome is what became of a call.

@@ -46,6 +46,7 @@ func (l *Log) Call(c Call) Record {
 	r.body, r.err = encode(flatten(0, c), l.whole)
 	if len(r.body) > MaxRecord {
 		c.Causes = c.Causes[:min(len(c.Causes), briefCauses)]
+		c.Destinations, c.Paths = c.Destinations[:min(len(c.Destinations), briefCauses)], c.Paths[:min(len(c.Paths), briefCauses)]
 		r.body, r.err = encode(flatten(0, c), l.brief)
 	}
 	return r

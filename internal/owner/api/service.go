@@ -57,7 +57,7 @@ func (s *Service) answer(ctx context.Context, r AnswerRequest) (*approval.Approv
 	if r.State != approval.Approved && r.State != approval.Denied {
 		return nil, UsageError{fmt.Errorf("%q is not an answer", r.State)}
 	}
-	a, err := s.Gate.Answer(r.ID, r.State, s.owner(), r.Note)
+	a, err := s.Gate.Answer(r.ID, r.State, s.owner(), r.Note, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -17,9 +17,10 @@ type Mention struct {
 	// Value is the mention up to any Chinese, Japanese or Thai text that runs on from it. If it
 	// cannot be parsed it is a name, which nothing vouches for.
 	Value
-	// Longer is set when what runs on could be part of the URL after all.
-	Longer *Value
-	Link   bool // false for an address
+	// Whole is the URL with what runs on, if anything does. Longer is the same, but only when that
+	// is more than plain words, and so looks like a part of the URL.
+	Whole, Longer *Value
+	Link          bool // false for an address
 
 	start, end int
 }
@@ -155,9 +156,11 @@ func (s *scanner) link(start, host int) (m Mention, next int, found bool) {
 		return m, host, false
 	}
 	m.Value = linkValue(short)
+	if whole != short {
+		m.Whole = new(linkValue(whole))
+	}
 	if strings.ContainsFunc(whole[len(short):], func(r rune) bool { return !unspaced(r) && !strings.ContainsRune(trailing, r) }) {
-		longer := linkValue(whole)
-		m.Longer = &longer
+		m.Longer = m.Whole
 	}
 	return m, m.end, true
 }

@@ -6,7 +6,7 @@ import "fmt"
 type Sighting struct {
 	Tool string // whose result held it first; empty if none has
 	Task string // which task of the tree made that call
-	Call int
+	Call int64
 
 	Copied   bool // it stood in a result, and no task had made it up before
 	Authored bool // it is a link that a party wrote

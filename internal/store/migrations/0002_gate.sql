@@ -5,12 +5,14 @@ CREATE TABLE tasks (
     owner      TEXT NOT NULL,
     agent      TEXT NOT NULL,
     project    TEXT NOT NULL,
+    root       TEXT NOT NULL,        -- the task at the top of its tree
+    parent     TEXT REFERENCES tasks (id),
     brief      TEXT NOT NULL,        -- JSON
-    influenced BOOLEAN NOT NULL,
-    class      TEXT NOT NULL,
+    state      TEXT NOT NULL,        -- JSON: labels, budgets, changes and the rest that can change
     created    BIGINT NOT NULL       -- Unix milliseconds, as are all times
 );
 CREATE UNIQUE INDEX standing_tasks ON tasks (owner, agent, project) WHERE token_hash IS NULL;
+CREATE INDEX task_trees ON tasks (root);
 
 CREATE TABLE approvals (
     id        TEXT PRIMARY KEY,

@@ -1,0 +1,120 @@
+// Package label keeps what is known of files' content: the labels that stick to the paths which
+// tasks write, and the releases that lower the class of one exact content.
+package label
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"remit/internal/action"
+	"remit/internal/policy/scope"
+	"remit/internal/store"
+)
+
+// A Mark is the labels on one path. They hold for everything under it.
+type Mark struct {
+	Path   string        `json:"path"`
+	Labels action.Labels `json:"labels"`
+	Task   string        `json:"task"` // the last that raised them
+	Time   time.Time     `json:"time"`
+}
+
+// Paths holds the marks of one home. They are read for every path of every call, so they stay in memory.
+type Paths struct {
+	db *store.DB
+
+	mu     sync.RWMutex
+	labels map[string]action.Labels // by folded path
+}
+
+// OpenPaths reads the marks in db.
+func OpenPaths(ctx context.Context, db *store.DB) (*Paths, error) {
+	p := &Paths{db: db, labels: map[string]action.Labels{}}
+	return p, p.each(ctx, func(m Mark) { p.labels[scope.Fold(m.Path)] = m.Labels })
+}
+
+func (p *Paths) each(ctx context.Context, found func(Mark)) error {
+	rows, err := p.db.Query(ctx, "SELECT path, influenced, class, task, written FROM path_labels ORDER BY folded") //nolint:rowserrcheck,sqlclosecheck // Each does both
+	return store.Each(rows, err, func(rows *sql.Rows) error {
+		var m Mark
+		var class []byte
+		var written int64
+		err := rows.Scan(&m.Path, &m.Labels.Influenced, &class, &m.Task, &written)
+		if err = errors.Join(err, m.Labels.Class.UnmarshalText(class)); err == nil {
+			m.Time = time.UnixMilli(written)
+			found(m)
+		}
+		return err
+	})
+}
+
+// Of gives the labels on a path, under any of its names, and on the folders above it.
+func (p *Paths) Of(path scope.Path) (labels action.Labels) {
+	p.mu.RLock()
+	defer p.mu.RUnlock()
+	for _, name := range path.Folded() {
+		for end := len(name); end > 0; end = strings.LastIndexByte(name[:end], '/') {
+			labels = labels.Join(p.labels[name[:end]])
+		}
+	}
+	return labels
+}
+
+// Stick raises the labels on a path. They count at once, and stay in memory even if tx fails:
+// a label too many only asks a question.
+func (p *Paths) Stick(tx *store.Tx, path string, labels action.Labels, task string) error {
+	if labels.Class = max(labels.Class, action.Public); labels == (action.Labels{Class: action.Public}) {
+		return nil
+	}
+	folded := scope.Fold(path)
+	p.mu.Lock()
+	labels = labels.Join(p.labels[folded])
+	p.labels[folded] = labels
+	p.mu.Unlock()
+	_, err := tx.Exec(`INSERT INTO path_labels (folded, path, influenced, class, task, written) VALUES ($1, $2, $3, $4, $5, $6)
+		ON CONFLICT (folded) DO UPDATE SET influenced = $3, class = $4, task = $5, written = $6 WHERE influenced <> $3 OR class <> $4`,
+		folded, path, labels.Influenced, labels.Class.String(), task, time.Now().UnixMilli())
+	return err
+}
+
+// Near gives the marks on a path, on the folders above it, and on what lies under it.
+func (p *Paths) Near(ctx context.Context, path scope.Path) (marks []Mark, err error) {
+	err = p.each(ctx, func(m Mark) {
+		if slices.ContainsFunc(path.Folded(), func(name string) bool { return within(name, scope.Fold(m.Path)) || within(scope.Fold(m.Path), name) }) {
+			marks = append(marks, m)
+		}
+	})
+	return marks, err
+}
+
+func within(path, dir string) bool {
+	_, ok := scope.Within(path, dir)
+	return ok
+}
+
+// Clear removes the marks on a path and on what lies under it, and gives how many there were.
+func (p *Paths) Clear(tx *store.Tx, path scope.Path) (n int, err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for folded, labels := range p.labels {
+		if !slices.ContainsFunc(path.Folded(), func(name string) bool { return within(folded, name) }) {
+			continue
+		}
+		delete(p.labels, folded)
+		tx.OnUndo(func() {
+			p.mu.Lock()
+			defer p.mu.Unlock()
+			p.labels[folded] = labels.Join(p.labels[folded])
+		})
+		if _, err := tx.Exec("DELETE FROM path_labels WHERE folded = $1", folded); err != nil {
+			return 0, err
+		}
+		n++
+	}
+	return n, nil
+}

@@ -1,0 +1,74 @@
+package gate
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"remit/internal/action"
+	"remit/internal/gate/approval"
+	"remit/internal/gate/task"
+	"remit/internal/store"
+	"remit/internal/wire"
+)
+
+// Steer makes the owner's change to a task, and voids the approvals under it that no longer fit.
+// It gives their ids.
+func (g *Gate) Steer(ctx context.Context, c Client, owner string, s task.Steer) (voided []string, err error) {
+	if err := g.db.Write(func(tx *store.Tx) error { return g.Tasks.Apply(tx, c.Task, owner, s) }); err != nil {
+		return nil, err
+	}
+	return g.reconsider(ctx, c), nil
+}
+
+// Fresh starts a task anew. Its open approvals go, since what they would send was written before.
+func (g *Gate) Fresh(ctx context.Context, t *task.Task, owner string) (voided []string, err error) {
+	err = g.db.Write(func(tx *store.Tx) error {
+		if t.Parent != nil {
+			return g.Tasks.Apply(tx, t, owner, task.Fresh())
+		}
+		return errors.Join(g.seen.Forget(tx, t.ID), g.Tasks.Apply(tx, t, owner, task.Fresh()))
+	})
+	if err != nil {
+		return nil, err
+	}
+	return g.voidUnder(ctx, t, func(*task.Task, *approval.Approval) string { return "The task was started afresh." }), nil
+}
+
+func (g *Gate) reconsider(ctx context.Context, c Client) []string {
+	return g.voidUnder(ctx, c.Task, func(t *task.Task, a *approval.Approval) string {
+		j := newJudgement(revisit(Client{t, c.Config}, a, wire.Request{}))
+		j.call = j.policy.Prepare(j.task, j.Action, j.target.Tool)
+		if d := j.policy.Reconsider(j.task, j.call, g.survey(j)); d.Verdict == action.Deny {
+			return d.Causes[0].Text
+		}
+		return ""
+	})
+}
+
+// voidUnder voids the open approvals of a task and its descendants for which there is a reason.
+// A failure is only logged: a call is judged again before it runs, whatever its approval says.
+func (g *Gate) voidUnder(ctx context.Context, top *task.Task, reason func(*task.Task, *approval.Approval) string) (voided []string) {
+	pending, pendingErr := g.Approvals.List(ctx, approval.Pending)
+	approved, approvedErr := g.Approvals.List(ctx, approval.Approved)
+	family, err := top.Family(), errors.Join(pendingErr, approvedErr)
+	for _, a := range slices.Concat(pending, approved) {
+		i := slices.IndexFunc(family, func(t *task.Task) bool { return t.ID == a.Task })
+		if i < 0 {
+			continue
+		}
+		if why := reason(family[i], a); why != "" {
+			err = errors.Join(err, g.db.Write(func(tx *store.Tx) error {
+				if a, err := g.Approvals.Load(tx, a.ID); err != nil || !a.Open() {
+					return err
+				}
+				voided = append(voided, a.ID)
+				return g.void(tx, a, why)
+			}))
+		}
+	}
+	if err != nil {
+		g.log.Error("cannot void a task's approvals", "task", top.ID, "error", err)
+	}
+	return voided
+}

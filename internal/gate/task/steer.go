@@ -1,0 +1,153 @@
+package task
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"remit/internal/gate/audit"
+	"remit/internal/policy"
+	"remit/internal/store"
+)
+
+// A Steer is one change that the owner makes to a task. It reaches every descendant on its next call.
+type Steer struct {
+	event string
+	text  string
+	apply func(t *Task) error
+}
+
+// MaxChanges is how often one task can be narrowed or extended.
+const MaxChanges = 1000
+
+// Apply makes a change as part of tx, and takes it back if that fails.
+func (ts *Tasks) Apply(tx *store.Tx, t *Task, owner string, s Steer) error {
+	root := t.Root()
+	t.tree.mu.Lock()
+	own, shared := t.state, root.state
+	tx.OnUndo(func() {
+		t.tree.mu.Lock()
+		defer t.tree.mu.Unlock()
+		labels, generation := root.state.Labels.Join(shared.Labels), root.state.Generation+1
+		t.state, root.state = own, shared
+		root.state.Labels, root.state.Generation = labels, generation
+		_ = t.recompile() // it compiled before
+	})
+	root.state.Generation++
+	err := s.apply(t)
+	err = cmp.Or(err, t.recompile())
+	t.tree.mu.Unlock()
+	if err != nil {
+		return err
+	}
+	return errors.Join(t.Save(tx), ts.log.Append(tx, ts.log.Event(audit.Event{Name: s.event, User: owner, Task: t.ID, Text: s.text})))
+}
+
+func (t *Task) recompile() (err error) {
+	for _, member := range t.family() {
+		err = errors.Join(err, member.compile())
+	}
+	return err
+}
+
+func (t *Task) ifStopped() error {
+	if t.state.Status == Stopped {
+		return fmt.Errorf(`task %s is stopped; only "remit task fresh" starts it again`, t.ID)
+	}
+	return nil
+}
+
+func setStatus(event string, status Status) Steer {
+	return Steer{event: event, apply: func(t *Task) error {
+		err := t.ifStopped()
+		if err == nil {
+			t.state.Status = status
+		}
+		return err
+	}}
+}
+
+// Pause refuses a task's calls until Resume. Calls in flight go on.
+func Pause() Steer { return setStatus("task_paused", Paused) }
+
+// Resume ends a pause.
+func Resume() Steer { return setStatus("task_resumed", Running) }
+
+// Stop ends a task, and cancels its calls in flight.
+func Stop(reason string) Steer {
+	return Steer{event: "task_stopped", text: reason, apply: func(t *Task) error {
+		if t.state.Status != Stopped {
+			t.stop(reason)
+		}
+		return nil
+	}}
+}
+
+// Fresh clears a task's budgets and a stop. At the root it also clears the tree's labels, which
+// belong to no one task below it. The grant stays as it is.
+func Fresh() Steer {
+	return Steer{event: "task_fresh", apply: func(t *Task) error {
+		s := &t.state
+		s.Status, s.Reason, s.Calls, s.Bytes, s.Failures, s.Followed = Running, "", 0, 0, nil, nil
+		if s.Limits.After != nil {
+			s.Expires = time.Now().Add(*s.Limits.After)
+		}
+		if t.Parent == nil {
+			s.Labels, t.tree.stored = t.firstLabels(), t.firstLabels()
+		}
+		return nil
+	}}
+}
+
+// Remember keeps parties and rules from an approval, for the task and its descendants.
+func Remember(add policy.Additions) Steer {
+	return Steer{event: "remembered", text: describe(add), apply: func(t *Task) error {
+		t.state.Remembered = t.state.Remembered.With(add)
+		return nil
+	}}
+}
+
+// Narrow cuts a task's grant and budgets down to those of a brief.
+func Narrow(brief policy.Brief) Steer { return change("task_narrowed", brief, false) }
+
+// Extend adds what a brief lists to a task's grant, and raises its budgets. Labels stay.
+func Extend(brief policy.Brief) Steer { return change("task_extended", brief, true) }
+
+func change(event string, brief policy.Brief, extends bool) Steer {
+	return Steer{event: event, text: describe(brief), apply: func(t *Task) error {
+		s := &t.state
+		if len(s.Changes) >= MaxChanges {
+			return fmt.Errorf("a task can be changed %d times; start a new one", MaxChanges)
+		}
+		s.Changes = append(slices.Clip(s.Changes), Change{Brief: brief, Extends: extends, At: t.Root().state.Generation, Time: time.Now()})
+		s.Limits.Calls, s.Limits.Bytes = limit(s.Limits.Calls, brief.Stop.Calls, extends), limit(s.Limits.Bytes, brief.Stop.Bytes, extends)
+		s.Limits.Failures = limit(s.Limits.Failures, brief.Stop.Failures, extends)
+		if after := brief.Stop.After; after != nil {
+			// A new time counts from now, which is what someone who gives "30m" means.
+			if end := time.Now().Add(*after); s.Expires.IsZero() && !extends || !s.Expires.IsZero() && end.After(s.Expires) == extends {
+				s.Expires, s.Limits.After = end, after
+			}
+		}
+		if extends {
+			s.Requests = answered(s.Requests)
+		}
+		return nil
+	}}
+}
+
+// limit moves a limit in one direction only. Nil is no limit at all.
+func limit[T cmp.Ordered](current, given *T, raise bool) *T {
+	if given == nil || current == nil && raise || current != nil && *given > *current != raise {
+		return current
+	}
+	return given
+}
+
+func describe[T policy.Brief | policy.Additions](v T) string {
+	text, _ := json.Marshal(v) // both hold only what was read from JSON or YAML
+	return string(text)
+}
