@@ -81,7 +81,8 @@ func (a *app) root() *cobra.Command {
 	}{
 		{"Connect agents:", []*cobra.Command{a.mcpCommand(), a.serveCommand(), a.downCommand(), a.taskCommand()}},
 		{"Answer questions:", []*cobra.Command{a.approvalsCommand(), a.approveCommand(), a.denyCommand(), a.reviewCommand()}},
-		{"See what would happen, and what did:", []*cobra.Command{a.explainCommand(), a.logCommand()}},
+		{"Say what tools do and what data holds:", []*cobra.Command{a.contractCommand(), a.labelsCommand(), a.releaseCommand()}},
+		{"See what would happen, and what did:", []*cobra.Command{a.checkCommand(), a.explainCommand(), a.logCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, cmd := range group.commands {

@@ -50,21 +50,46 @@ var (
 // programOf names what a command line runs: a package, an image, a module or a binary, with no
 // version. It never looks at that program's own arguments.
 func programOf(argv []string) string {
-	command := script(argv[0])
-	if strings.EqualFold(command, "cmd") && len(argv) > 2 && strings.EqualFold(argv[1], "/c") {
-		return programOf(argv[2:])
+	command, operand := launched(argv)
+	if operand == "" {
+		return command
 	}
-	l, ok := launchers[pythonName.ReplaceAllString(command, "python")]
+	return launchers[command].operand(operand)
+}
+
+// launched names a command line's program and, if that is a launcher, gives its operand as written.
+func launched(argv []string) (command, operand string) {
+	command = script(argv[0])
+	if strings.EqualFold(command, "cmd") && len(argv) > 2 && strings.EqualFold(argv[1], "/c") {
+		return launched(argv[2:])
+	}
+	name := pythonName.ReplaceAllString(command, "python")
+	l, ok := launchers[name]
 	for i := 1; ok && i < len(argv); i++ {
 		switch arg := argv[i]; {
 		case arg == "--", slices.Contains(l.verbs, arg), slices.Contains(l.switches, arg):
 		case !isFlag(arg):
-			return l.operand(arg)
+			return name, arg
 		case !strings.Contains(arg, "="):
 			i++
 		}
 	}
-	return command
+	return command, ""
+}
+
+// fetchers download the package that they are told to run.
+var fetchers = []string{"npx", "pnpx", "bunx", "uvx", "pipx"}
+
+var exactVersion = regexp.MustCompile(`.(@|==)v?\d+\.\d+\.\d+[\w.+-]*$|[@#][[:xdigit:]]{40}$`)
+
+// Unpinned gives the package that the server's launcher downloads, if no exact version is named.
+func (s *Server) Unpinned() string {
+	command, operand := launched(append([]string{s.Command}, s.Args...))
+	fetches := slices.Contains(fetchers, command) || slices.Contains(s.Args, "dlx")
+	if !fetches || operand == "" || strings.ContainsAny(operand[:1], "./~$") || slices.ContainsFunc(s.Args, exactVersion.MatchString) {
+		return ""
+	}
+	return new(masker).text(operand)
 }
 
 func isFlag(arg string) bool { return strings.HasPrefix(arg, "-") }

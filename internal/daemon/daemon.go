@@ -50,6 +50,7 @@ type gateway struct {
 	config   atomic.Pointer[config.Config]
 	places   policy.Places
 	redactor redact.Redactor
+	db       *store.DB
 	gate     *gate.Gate
 	pool     *pool.Pool
 	mcp      *server.Server
@@ -57,6 +58,7 @@ type gateway struct {
 	use      use
 	running  sync.WaitGroup // all that must end before the store closes
 
+	reading   sync.Mutex // from reading the config to applying it
 	reloading sync.Mutex
 	reloadErr error
 	sessions  sync.Map // task id → *mcp.Session, for HTTP
@@ -107,6 +109,7 @@ func Run(ctx context.Context, o Options) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
+	g.db = db
 	log, err := audit.Open(ctx, db, key, o.Home.AuditHead(), &g.redactor)
 	if err != nil {
 		return err
@@ -140,7 +143,7 @@ func (g *gateway) serve(ctx context.Context, cfg *config.Config) error {
 		}
 	}
 	g.Log.Info("the gateway is running", "home", g.Home.Dir, "servers", len(cfg.Servers), "policy", cfg.Version)
-	g.running.Go(func() { cfg.Watch(ctx, g.Home.Config(), g.apply) })
+	g.running.Go(func() { cfg.Watch(ctx, g.Home.Config(), g.changed) })
 	approved, err := g.gate.Approvals.List(ctx, approval.Approved)
 	for _, a := range approved {
 		g.runApproved(ctx, a)

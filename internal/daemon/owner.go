@@ -28,13 +28,14 @@ func (g *gateway) listenOwner(ctx context.Context) error {
 		return err
 	}
 	mux := http.NewServeMux()
-	service := &api.Service{Gate: g.gate, Pool: g.pool, Config: g.config.Load, Approved: func(a *approval.Approval) {
+	service := &api.Service{Gate: g.gate, Pool: g.pool, Config: g.config.Load, Reload: g.reload, Approved: func(a *approval.Approval) {
 		select {
 		case <-g.runApproved(ctx, a):
 		case <-time.After(approveWait):
 		}
 	}}
 	service.Routes(mux)
+	api.Check.Handle(mux, api.Analyst{Service: service, DB: g.db}.Check)
 	api.GetStatus.Handle(mux, g.status)
 	api.Down.Handle(mux, g.down)
 	api.Notices.Handle(mux, func(ctx context.Context, _ api.None) iter.Seq2[string, error] {

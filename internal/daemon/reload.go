@@ -10,10 +10,21 @@ const ObserveWarning = "OBSERVE MODE: Remit blocks nothing and asks nothing. It 
 
 // reload reads the config now, so that a command which follows an edit sees it without waiting.
 func (g *gateway) reload() {
+	g.reading.Lock()
+	defer g.reading.Unlock()
 	cfg, err := config.Load(g.Home.Config(), g.places)
 	if err != nil || !cfg.Default { // the watcher reports a file that has gone
 		g.apply(cfg, err)
 	}
+}
+
+// changed hears from the watcher. It reads the file again, so that no older reading undoes a newer one.
+func (g *gateway) changed(_ *config.Config, err error) {
+	if err != nil {
+		g.apply(nil, err)
+		return
+	}
+	g.reload()
 }
 
 // apply puts a new config in force. A bad one leaves the last good policy in place.
