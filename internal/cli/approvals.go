@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"remit/internal/config/edit"
 	"remit/internal/gate/approval"
 	"remit/internal/owner/api"
 	"remit/internal/term"
@@ -58,7 +59,7 @@ func (a *app) showApproval(ap *approval.Approval, whole bool) {
 	a.printf("%s  %s  %s\n", a.style.Bold(ap.ID), a.style.Bold(term.Line(ap.Tool)),
 		a.style.Dim(fmt.Sprintf("asked %s ago, %s", roughly(time.Since(ap.Created)), state)))
 	a.field("From", fmt.Sprintf("%s, in %s (task %s)", ap.Agent, ap.Project, ap.Task))
-	targets := ap.Targets
+	targets := targetLines(ap.Targets, ap.Destinations, ap.Causes)
 	if server, _, _ := strings.Cut(ap.Tool, "."); len(targets) == 0 {
 		targets = []string{"the server " + server}
 	}
@@ -69,20 +70,42 @@ func (a *app) showApproval(ap *approval.Approval, whole bool) {
 		a.printf("%s%s\n", fieldIndent, a.style.Yellow(fmt.Sprintf(`Some of it is not shown. Read it all with "remit approvals %s".`, ap.ID)))
 	}
 	a.field("Impact", ap.Impact)
+	a.field("Labels", labelLine(ap.Labels))
 	a.causes("Reason", ap.Causes)
 	if ap.Claim != "" {
 		a.field("Claim", "The agent says, and nobody has checked: "+ap.Claim)
 	}
-	if ap.State == approval.Pending {
-		a.printf("  %s\n", a.style.Dim(fmt.Sprintf("remit approve %s   or   remit deny %s", ap.ID, ap.ID)))
+	if ap.State != approval.Pending {
+		return
 	}
+	remember := ""
+	if ap.Remember != nil {
+		remember = " [--remember task|always]"
+		a.field("Remember", edit.Change{Additions: *ap.Remember}.Lines()...)
+	} else {
+		a.field("Remember", "Not offered: "+strings.TrimSuffix(ap.NoRemember, ".")+".")
+	}
+	a.printf("  %s\n", a.style.Dim(fmt.Sprintf("remit approve %s%s   or   remit deny %s", ap.ID, remember, ap.ID)))
 }
 
 func (a *app) approveCommand() *cobra.Command {
-	return a.answerCommand(&cobra.Command{
+	request := &api.AnswerRequest{State: approval.Approved}
+	spans := []string{string(api.ForTask), string(api.Always)}
+	cmd := a.answerCommand(&cobra.Command{
 		Use:   "approve ID...",
 		Short: "Let a waiting call run, once",
-	}, &api.AnswerRequest{State: approval.Approved})
+		Long: "Let a waiting call run, once. With --remember, the party or rule that \"remit approvals\" shows is kept too:\n" +
+			"for the call's task, or always, in remit.yaml. If it cannot be kept, nothing is approved.",
+		PreRunE: func(cmd *cobra.Command, _ []string) error {
+			if cmd.Flags().Changed("remember") && !slices.Contains(spans, string(request.Remember)) {
+				return usagef("--remember is task or always, not %q", request.Remember)
+			}
+			return nil
+		},
+	}, request)
+	cmd.Flags().StringVar((*string)(&request.Remember), "remember", "", "also let such calls through for this `span`: task or always")
+	_ = cmd.RegisterFlagCompletionFunc("remember", cobra.FixedCompletions(spans, cobra.ShellCompDirectiveNoFileComp))
+	return cmd
 }
 
 func (a *app) denyCommand() *cobra.Command {
@@ -112,7 +135,7 @@ func (a *app) answerCommand(cmd *cobra.Command, request *api.AnswerRequest) *cob
 				continue
 			}
 			if answered = append(answered, ap); !a.json {
-				a.printf(answerTexts[ap.State]+"\n", ap.ID, term.Line(ap.Tool))
+				a.showAnswer(ap, request.Remember)
 			}
 		}
 		if a.json {
@@ -123,6 +146,17 @@ func (a *app) answerCommand(cmd *cobra.Command, request *api.AnswerRequest) *cob
 		return failed
 	}
 	return a.reports(cmd)
+}
+
+func (a *app) showAnswer(ap *approval.Approval, span api.Remember) {
+	if span != "" {
+		where := "in remit.yaml"
+		if span == api.ForTask {
+			where = "for task " + ap.Task
+		}
+		a.printf("Saved %s:\n%s\n", where, term.Block(strings.Join(edit.Change{Additions: *ap.Remember}.Lines(), "\n"), "  "))
+	}
+	a.printf(answerTexts[ap.State]+"\n", ap.ID, term.Line(ap.Tool))
 }
 
 var answerTexts = map[approval.State]string{

@@ -103,8 +103,7 @@ const defaultAgent = "agent"
 // whoFlags adds the flags that name a standing task.
 func whoFlags(cmd *cobra.Command, who *api.Who) {
 	cmd.Flags().StringVar(&who.Agent, "agent", defaultAgent, "the agent's `name`")
-	cmd.Flags().StringVar(&who.Project, "project", "", "the project's `folder` (default: the working directory)")
-	_ = cmd.MarkFlagDirname("project")
+	projectFlag(cmd, &who.Project)
 }
 
 // findProject gives the one name of a project's folder, however it was spelt.

@@ -3,6 +3,8 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -41,9 +43,35 @@ func (a *app) explainCommand() *cobra.Command {
 	return cmd
 }
 
+// targetLines gives a call's targets and destinations, each once. A destination comes with its
+// origin, unless a cause tells that.
+func targetLines(targets []string, destinations []action.Destination, causes []action.Cause) (lines []string) {
+	shown := map[string]bool{}
+	for _, d := range destinations {
+		line := d.Value
+		if !d.Barred || !slices.ContainsFunc(causes, func(c action.Cause) bool { return strings.Contains(c.Text, d.Origin) }) {
+			line += " (" + d.Origin + ")"
+		}
+		if d.Kind == action.ToQuoted {
+			line = "a link to " + line
+		}
+		if !shown[line] {
+			lines = append(lines, line)
+		}
+		shown[line], shown[d.Value] = true, true
+	}
+	return append(slices.DeleteFunc(slices.Clone(targets), func(target string) bool { return shown[target] }), lines...)
+}
+
+func labelLine(l action.Labels) string {
+	l.Class = max(l.Class, action.Public)
+	return "The task is " + l.String() + "."
+}
+
 func (a *app) showExplanation(e gate.Explanation) {
 	a.printf("%s  %s  %s\n", a.verdict(e.Verdict), a.style.Bold(term.Line(e.Tool)), a.style.Dim(fmt.Sprintf("%s, %s", e.Effect, e.Code)))
-	a.field("Target", e.Targets...)
+	a.field("Target", targetLines(e.Targets, e.Destinations, e.Causes)...)
+	a.field("Labels", labelLine(e.Labels))
 	if e.Verdict == action.Allow {
 		a.field("Reason", cmp.Or(e.Rule, fmt.Sprintf("No rule matches, and a %s is within your autonomy setting.", e.Effect)))
 	}

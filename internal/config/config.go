@@ -2,6 +2,7 @@
 package config
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -65,6 +66,9 @@ rules:
     reason: This is a well-known place for credentials.
     paths: ["` + strings.Join(policy.CredentialFiles, `", "`) + `"]
 `)
+
+// DefaultText gives the config that applies while the home has no remit.yaml.
+func DefaultText() []byte { return bytes.Clone(defaultText) }
 
 // Load reads the file at path. If there is none, it gives the default config.
 func Load(path string, places policy.Places) (*Config, error) {

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"remit/internal/action"
 	"remit/internal/policy/contract"
 	"remit/internal/policy/flow"
+	"remit/internal/policy/scope"
 )
 
 // Additions are parties and rules that come from approvals.
@@ -23,8 +25,14 @@ func (a Additions) With(more Additions) Additions {
 	return Additions{slices.Concat(a.Parties, more.Parties), slices.Concat(a.Rules, more.Rules)}
 }
 
-// maxRemembered is the most values that one approval can add. More could not be read at a glance.
-const maxRemembered = 20
+// The most that one approval can add. More could not be read at a glance.
+const (
+	maxRemembered      = 40 // values
+	maxRememberedBytes = 300
+	maxConditionBytes  = 1000
+)
+
+var errInexact = errors.New("its values cannot be written as a short, exact list")
 
 // Remember gives the narrowest parties and rule that would have let through a call that asks, or
 // says why there are none. It is sure of them, because it decides again with them in place.
@@ -37,12 +45,19 @@ func (p *Policy) Remember(t *Task, c *Call, f Facts, d action.Decision) (Additio
 	var add Additions
 	var match []string
 	for _, target := range c.destinations {
-		if slices.ContainsFunc(d.Causes, func(cause action.Cause) bool { return cause.Subject == target.Key }) {
-			match = append(match, narrowest(target.Value))
+		if !slices.ContainsFunc(d.Causes, func(cause action.Cause) bool { return cause.Subject == target.Key }) {
+			continue
+		} else if passesForHost(target) {
+			return Additions{}, fmt.Errorf("as a party, the name %.80q would stand for a whole site too", target.Text)
+		} else if match = append(match, narrowest(target.Value)); len(match) > maxRemembered {
+			return Additions{}, errInexact
 		}
 	}
-	if slices.Sort(match); len(match) > 0 {
-		add.Parties = []PartySpec{{Match: slices.Compact(match)}}
+	if match = distinct(match); len(match) > 0 {
+		add.Parties = []PartySpec{{Match: match}}
+		if max(t.Labels.Class, d.Class) < action.Private {
+			add.Parties[0].Receives = action.Public // the owner has agreed to no more
+		}
 	}
 	has := func(code action.Code) bool {
 		return slices.ContainsFunc(d.Causes, func(cause action.Cause) bool { return cause.Code == code })
@@ -53,10 +68,13 @@ func (p *Policy) Remember(t *Task, c *Call, f Facts, d action.Decision) (Additio
 		if err != nil {
 			return Additions{}, err
 		}
+		if len(rule.When) > maxConditionBytes {
+			return Additions{}, errInexact
+		}
 		add.Rules, exact = []RuleSpec{rule}, slices.Concat(exact, rule.Allow, rule.Paths, rule.Hosts, rule.Recipients)
 	}
-	if len(exact) > 2*maxRemembered || slices.ContainsFunc(exact, func(text string) bool { return strings.ContainsAny(text, "*?[{\n$") || len(text) > 300 }) {
-		return Additions{}, errors.New("its values cannot be written as a short, exact list")
+	if len(exact) > maxRemembered || slices.ContainsFunc(exact, func(text string) bool { return strings.ContainsAny(text, "*?[{\n$") || len(text) > maxRememberedBytes }) {
+		return Additions{}, errInexact
 	}
 	return add, p.confirm(t, c, f, add)
 }
@@ -70,7 +88,7 @@ func (p *Policy) confirm(t *Task, c *Call, f Facts, add Additions) error {
 	own.parties, own.rules = slices.Concat(own.parties, extra.parties), slices.Concat(own.rules, extra.rules)
 	trial.Consent = &own
 	if again := p.Decide(&trial, c, f); again.Verdict != action.Allow {
-		return errors.New("no party or rule would let it through: " + again.Causes[0].Text)
+		return errors.New("no party or rule would let it through")
 	}
 	return nil
 }
@@ -80,12 +98,25 @@ func narrowest(v flow.Value) string {
 	if v.URL == nil {
 		return strings.TrimSpace(v.Text)
 	}
-	if v.URL.Scheme == "https" || !strings.ContainsAny(v.URL.Authority(), ".:") && v.URL.Scheme != "" {
-		return v.URL.Scheme + "://" + v.URL.Authority() + strings.TrimSuffix(v.URL.Path, "/")
-	}
-	return v.URL.Authority() + strings.TrimSuffix(v.URL.Path, "/")
+	return strings.TrimPrefix(v.URL.Scheme+"://", "://") + v.URL.Authority() + strings.TrimSuffix(v.URL.Path, "/")
 }
 
+// passesForHost reports whether the entry for a name that the model gave would vouch for a site too.
+func passesForHost(t flow.Target) bool {
+	if !t.IsName() || t.Kind == action.ToTool {
+		return false
+	}
+	u, err := scope.ParseURL(narrowest(t.Value))
+	pattern, patternErr := flow.ParsePattern(narrowest(t.Value))
+	return err == nil && patternErr == nil && pattern.Covers(flow.URLValue(u))
+}
+
+func distinct(texts []string) []string {
+	slices.Sort(texts)
+	return slices.Compact(texts)
+}
+
+// narrowestRule names the call's tool, and all that says what the call acts on.
 func (c *Call) narrowestRule(f Facts, despite bool) (RuleSpec, error) {
 	rule := RuleSpec{Allow: []string{c.Tool}}
 	for _, path := range f.Paths[:len(c.Paths)] {
@@ -97,26 +128,44 @@ func (c *Call) narrowestRule(f Facts, despite bool) (RuleSpec, error) {
 	for _, r := range c.Recipients {
 		rule.Recipients = append(rule.Recipients, string(r))
 	}
-	var conditions []string
-	for _, n := range c.named {
-		text, ok := c.args.Values[n.Arg].(string)
-		if !ok && despite {
-			return rule, fmt.Errorf("%s is not a single text, so no exact rule can name it", n.Arg)
-		} else if ok {
-			conditions = append(conditions, fmt.Sprintf("args[?%s].orValue(\"\") == %s", strconv.Quote(n.Arg), strconv.Quote(text)))
-		}
-	}
 	if despite {
-		// The waiver must not reach a named argument that this call left out.
-		for arg, roles := range c.Contract.Spec.Args {
-			arg, _, _ = strings.Cut(strings.ReplaceAll(arg, "[*]", ""), ".")
-			if slices.Contains(roles, contract.Named) && !slices.ContainsFunc(c.named, func(n flow.Target) bool { return n.Arg == arg }) {
-				conditions = append(conditions, fmt.Sprintf("args[?%s].orValue(null) in [null, \"\"]", strconv.Quote(arg)))
-			}
-		}
 		rule.Despite = Influence
 	}
-	slices.Sort(conditions)
-	rule.When = strings.Join(slices.Compact(conditions), " && ")
-	return rule, nil
+	conditions, err := c.conditions()
+	rule.Paths, rule.Hosts, rule.Recipients = distinct(rule.Paths), distinct(rule.Hosts), distinct(rule.Recipients)
+	rule.When = strings.Join(distinct(conditions), " && ")
+	return rule, err
+}
+
+// conditions fix what a rule has no list for: the declared destination, and each argument that
+// names someone or holds a program. One that the call left out must stay out.
+func (c *Call) conditions() (conditions []string, err error) {
+	if d := c.Contract.Destination; d != nil {
+		value, err := d.Value(&c.vars)
+		if err != nil {
+			return nil, err
+		}
+		conditions = append(conditions, fmt.Sprintf("(%s) == %s", strings.TrimSpace(d.Source), value))
+	}
+	fixed := []contract.Role{contract.Named, contract.Command, contract.SQL}
+	var args []string
+	for _, leaf := range c.args.Leaves {
+		if slices.ContainsFunc(fixed, leaf.Roles.Has) {
+			args = append(args, leaf.Arg)
+		}
+	}
+	for selector, roles := range c.Contract.Spec.Args {
+		if slices.ContainsFunc(roles, func(r contract.Role) bool { return slices.Contains(fixed, r) }) {
+			arg, _, _ := strings.Cut(strings.TrimPrefix(strings.ReplaceAll(selector, "[*]", ""), "."), ".")
+			args = append(args, arg)
+		}
+	}
+	for _, arg := range distinct(args) {
+		value, err := json.Marshal(c.args.Values[arg]) // JSON is CEL too
+		if err != nil || arg == "*" {
+			return nil, errors.Join(err, errors.New("no exact rule can name its arguments"))
+		}
+		conditions = append(conditions, fmt.Sprintf("args[?%s].orValue(null) == %s", strconv.Quote(arg), value))
+	}
+	return conditions, nil
 }

@@ -53,6 +53,8 @@ type AnswerRequest struct {
 	ID    string         `json:"id"`
 	State approval.State `json:"state"`
 	Note  string         `json:"note"`
+
+	Remember Remember `json:"remember,omitempty"`
 }
 
 // A ReviewRequest lists changes to pins, or accepts one server's.

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 
 	"remit/internal/action"
 	"remit/internal/config"
@@ -26,6 +27,10 @@ type Service struct {
 	Config func() *config.Config
 	// Approved is told of each approval that the owner grants, and may run the call.
 	Approved func(*approval.Approval)
+	// Reload puts the config file in force.
+	Reload func()
+
+	answering sync.Mutex
 }
 
 // Routes adds the service's endpoints to mux.
@@ -33,6 +38,9 @@ func (s *Service) Routes(mux *http.ServeMux) {
 	Approvals.Handle(mux, s.approvals)
 	Answer.Handle(mux, s.answer)
 	Review.Handle(mux, s.review)
+	DraftContracts.Handle(mux, s.draftContracts)
+	Labels.Handle(mux, s.labels)
+	Release.Handle(mux, s.release)
 	StartTask.Handle(mux, s.startTask)
 	Explain.Handle(mux, s.explain)
 	Log.Handle(mux, s.Gate.Audit.Entries)
@@ -57,11 +65,11 @@ func (s *Service) answer(ctx context.Context, r AnswerRequest) (*approval.Approv
 	if r.State != approval.Approved && r.State != approval.Denied {
 		return nil, UsageError{fmt.Errorf("%q is not an answer", r.State)}
 	}
-	a, err := s.Gate.Answer(r.ID, r.State, s.owner(), r.Note, nil)
+	a, err := s.give(ctx, r)
 	if err != nil {
 		return nil, err
 	}
-	if r.State == approval.Approved {
+	if a.State == approval.Approved {
 		s.Approved(a)
 	}
 	if a, err = s.Gate.Approvals.Get(ctx, a.ID); err == nil {
