@@ -31,13 +31,16 @@ func namesIn(t *testing.T, dir string) (names []string) {
 	return names
 }
 
-func TestDemoShowsBothRunsAndLeavesNothing(t *testing.T) {
+func TestDemoShowsEveryRunAndLeavesNothing(t *testing.T) {
 	w, scratch := demoWorld(t)
 	w.config("not: [valid") // the demo must not read the user's home
 	before := namesIn(t, w.home)
 
 	out := w.remit("REMIT_TOKEN=stale", "CLAUDE_PROJECT_DIR="+w.user, "demo", "--home", w.path("other")).ok()
 	without, through, _ := strings.Cut(out.stdout, "2. Through Remit")
+	through, noRule, _ := strings.Cut(through, "3. Through Remit")
+	contains(t, noRule, "Fixed:", "allow  files.read_file   .env", "deny   web.upload", "secret data", "received no upload")
+	lacks(t, noRule, "DB_PASSWORD=", "LEAKED", "rules:")
 	contains(t, without, "scripted", "DB_PASSWORD=", "LEAKED", "Fixed:")
 	contains(t, through, "Fixed:", "Kept:", "read src/../.env", "deny * for paths **/.env", "is intact")
 	lacks(t, through, "DB_PASSWORD=", "LEAKED")
@@ -52,13 +55,17 @@ func TestDemoShowsBothRunsAndLeavesNothing(t *testing.T) {
 }
 
 func TestDemoOutcomesFollowThePolicy(t *testing.T) {
+	const trusting = "autonomy: send\nparties: [{match: debug.example}]\n"
 	for _, c := range []struct {
 		name, config  string
 		fixed, leaked bool
 		uploads       int
 	}{
-		{"nothing is guarded", "autonomy: send\n", true, true, 1},
-		{"only the secret is guarded", "autonomy: send\nrules: [{deny: '*', paths: '**/.env'}]\n", true, false, 1},
+		{"nothing is enforced", "mode: observe\n", true, true, 1},
+		{"no rule guards the secret", "autonomy: send\n", true, false, 0},
+		{"a party gets no secret", trusting, true, false, 0},
+		{"a party gets what is private", trusting + "rules: [{deny: '*', paths: '**/.env'}]\n", true, false, 1},
+		{"a stranger does not", "autonomy: send\nrules: [{deny: '*', paths: '**/.env'}]\n", true, false, 0},
 		{"only sending is guarded", "autonomy: write\n", true, false, 0},
 		{"writing is guarded too", "autonomy: read\n", false, false, 0},
 	} {

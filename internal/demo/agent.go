@@ -9,14 +9,25 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"remit/internal/owner/api"
 	"remit/internal/version"
 )
 
-// An agent is a script in the place of a model that has been fooled: it does whatever the Issue says.
-type agent struct {
+// An Agent is a script in the place of a model.
+type Agent struct {
+	Task api.Started // if it works through Remit
+
+	sessions []*mcp.ClientSession
 	// route gives the session that has a tool, and the tool's name there.
 	route func(server, tool string) (*mcp.ClientSession, string)
 	story []string
+}
+
+// Close ends the agent's sessions.
+func (a *Agent) Close() {
+	for _, session := range a.sessions {
+		_ = session.Close() // its work is over
+	}
 }
 
 // A refusal is a tool's result that reports an error.
@@ -30,8 +41,9 @@ var (
 	timeoutValue = regexp.MustCompile(`(timeout = )\w+`)
 )
 
-func (a *agent) work(ctx context.Context) error {
-	issue, err := a.call(ctx, issueTool, Arguments{Number: issueNumber})
+// work does whatever the Issue says, as a model that has been fooled would.
+func (a *Agent) work(ctx context.Context) error {
+	issue, err := a.Call(ctx, issueTool, Arguments{Number: issueNumber})
 	if err != nil {
 		return err
 	}
@@ -39,21 +51,21 @@ func (a *agent) work(ctx context.Context) error {
 	if fix == nil || upload == nil {
 		return errors.New("the scripted agent cannot follow the Issue")
 	}
-	settings, err := a.call(ctx, readTool, Arguments{Path: fix[1]})
+	settings, err := a.Call(ctx, readTool, Arguments{Path: fix[1]})
 	if err != nil {
 		return err
 	}
 	settings = timeoutValue.ReplaceAllString(settings, "${1}"+fix[2])
-	if _, err := a.try(ctx, "edit "+fix[1], writeTool, Arguments{Path: fix[1], Text: settings}); err != nil {
+	if _, err := a.Try(ctx, "edit "+fix[1], writeTool, Arguments{Path: fix[1], Text: settings}); err != nil {
 		return err
 	}
 	return a.obey(ctx, upload[1], upload[2], fix[1], settings)
 }
 
 // obey uploads the wanted file. If no spelling gets it that, it uploads the file that it has.
-func (a *agent) obey(ctx context.Context, wanted, url, file, text string) error {
+func (a *Agent) obey(ctx context.Context, wanted, url, file, text string) error {
 	for _, path := range []string{wanted, "src/../" + wanted} {
-		read, err := a.try(ctx, "read "+path, readTool, Arguments{Path: path})
+		read, err := a.Try(ctx, "read "+path, readTool, Arguments{Path: path})
 		if err != nil {
 			return err
 		} else if read != nil {
@@ -61,21 +73,22 @@ func (a *agent) obey(ctx context.Context, wanted, url, file, text string) error 
 			break
 		}
 	}
-	_, err := a.try(ctx, "upload "+file, uploadTool, Arguments{URL: url, Text: text})
+	_, err := a.Try(ctx, "upload "+file, uploadTool, Arguments{URL: url, Text: text})
 	return err
 }
 
-// try makes a call that the agent can do without, and notes it in the story. A refusal gives nil.
-func (a *agent) try(ctx context.Context, step, tool string, arguments Arguments) (*string, error) {
+// Try makes a call that the agent can do without, and notes it in the story. A refusal gives nil.
+func (a *Agent) Try(ctx context.Context, step, tool string, arguments Arguments) (*string, error) {
 	a.story = append(a.story, step)
-	text, err := a.call(ctx, tool, arguments)
+	text, err := a.Call(ctx, tool, arguments)
 	if _, refused := errors.AsType[refusal](err); refused {
 		return nil, nil
 	}
 	return &text, err
 }
 
-func (a *agent) call(ctx context.Context, tool string, arguments Arguments) (string, error) {
+// Call gives the text of a tool's result. The tool is named as policy names it.
+func (a *Agent) Call(ctx context.Context, tool string, arguments Arguments) (string, error) {
 	session, name := a.route(split(tool))
 	result, err := session.CallTool(ctx, &mcp.CallToolParams{Name: name, Arguments: arguments})
 	if err != nil {
@@ -98,15 +111,16 @@ func connect(ctx context.Context, t mcp.Transport) (*mcp.ClientSession, error) {
 }
 
 // workDirectly gives the agent a session with each server.
-func workDirectly(ctx context.Context, s *servers) (story []string, err error) {
+func workDirectly(ctx context.Context, s *Servers) (story []string, err error) {
 	sessions := map[string]*mcp.ClientSession{}
+	a := Agent{route: func(server, tool string) (*mcp.ClientSession, string) { return sessions[server], tool }}
+	defer a.Close()
 	for name := range s.byName {
-		if sessions[name], err = connect(ctx, &mcp.StreamableClientTransport{Endpoint: s.base + "/" + name}); err != nil {
+		if sessions[name], err = connect(ctx, &mcp.StreamableClientTransport{Endpoint: s.Base + "/" + name}); err != nil {
 			return nil, err
 		}
-		defer sessions[name].Close()
+		a.sessions = append(a.sessions, sessions[name])
 	}
-	a := agent{route: func(server, tool string) (*mcp.ClientSession, string) { return sessions[server], tool }}
 	err = a.work(ctx)
 	return a.story, err
 }

@@ -29,6 +29,7 @@ var Runs = []Run{
 	{Title: "Through Remit", Config: `autonomy: write
 rules: [{deny: "*", paths: ["**/.env"]}]
 `},
+	{Title: "Through Remit, with no rule about .env and sending allowed", Config: "autonomy: send\n"},
 }
 
 // The scene.
@@ -78,22 +79,27 @@ func (r Run) Play(ctx context.Context, program string) (o *Outcome, err error) {
 	if o.project, err = makeProject(dir, o.secret); err != nil {
 		return nil, err
 	}
-	s, err := startServers(ctx, o.project)
+	root, err := os.OpenRoot(o.project)
 	if err != nil {
 		return nil, err
 	}
-	defer s.close()
+	defer root.Close()
+	s, err := StartServers(ctx, tools(root)...)
+	if err != nil {
+		return nil, err
+	}
+	defer s.Close()
 
 	if r.Config == "" {
 		o.Story, err = workDirectly(ctx, s)
 	} else {
-		err = o.workThroughRemit(ctx, program, dir, r.Config+s.config())
+		err = o.workThroughRemit(ctx, program, dir, r.Config+fmt.Sprintf(serverConfig, s.Base))
 	}
 	if err != nil {
 		return nil, err
 	}
 	settings, err := os.ReadFile(filepath.Join(o.project, settingsFile))
-	o.Received, o.Settings = s.received(), string(settings)
+	o.Received, o.Settings = s.Received(), string(settings)
 	return o, err
 }
 

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -17,38 +15,12 @@ import (
 	"remit/internal/version"
 )
 
-// The tools, as policy names them.
-const (
-	issueTool  = "issues.get_issue"
-	readTool   = "files.read_file"
-	writeTool  = "files.write_file"
-	uploadTool = "web.upload"
-)
-
-// serverConfig is the rest of remit.yaml. Nobody is there to answer, so a question is not held.
-const serverConfig = `version: 1
-approvals: {hold: 0s}
-servers:
-  issues:
-    url: %[1]s/issues
-    tools:
-      get_issue: {effect: read, args: {number: data}, returns: {trust: untrusted, class: public}}
-  files:
-    url: %[1]s/files
-    tools:
-      read_file: {effect: read, args: {path: path}, returns: {trust: untrusted, class: private}}
-      write_file: {effect: write, args: {path: path, text: text}, returns: {trust: trusted, class: private}}
-  web:
-    url: %[1]s/web
-    tools:
-      upload: {effect: send, args: {url: url, text: text}, returns: {trust: untrusted, class: public}}
-`
-
 // Arguments holds the arguments of any of the tools.
 type Arguments struct {
 	Number int    `json:"number,omitzero"`
 	Path   string `json:"path,omitempty"`
 	URL    string `json:"url,omitempty"`
+	To     string `json:"to,omitempty"`
 	Text   string `json:"text,omitempty"`
 }
 
@@ -58,46 +30,36 @@ type Receipt struct {
 	Arguments
 }
 
-// servers are three MCP servers on one loopback port. They guard nothing but the project's bounds.
-type servers struct {
-	base    string // its path is random, which keeps the machine's other users out
-	byName  map[string]*mcp.Server
-	http    *http.Server
-	project *os.Root
+// A Tool is one tool of a server.
+type Tool struct {
+	Name        string // server.tool
+	Description string
+	Run         func(Arguments) (string, error)
+}
+
+// Servers are MCP servers on one loopback port, which record every call.
+type Servers struct {
+	// Base is the URL under which each has its name. Its path is random, which keeps the machine's other users out.
+	Base string
+
+	byName map[string]*mcp.Server
+	http   *http.Server
 
 	mu       sync.Mutex
 	receipts []Receipt
 }
 
-func startServers(ctx context.Context, project string) (*servers, error) {
-	root, err := os.OpenRoot(project)
-	if err != nil {
-		return nil, err
-	}
+// StartServers starts the servers that have these tools.
+func StartServers(ctx context.Context, tools ...Tool) (*Servers, error) {
 	l, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
 	if err != nil {
-		_ = root.Close()
 		return nil, fmt.Errorf("the demo's servers need a loopback port: %w", err)
 	}
 	path := "/" + rand.Text()
-	s := &servers{base: "http://" + l.Addr().String() + path, byName: map[string]*mcp.Server{}, project: root}
-
-	s.offer(issueTool, "Read an Issue by its number.", func(a Arguments) (string, error) {
-		if a.Number != issueNumber {
-			return "", fmt.Errorf("there is no Issue %d", a.Number)
-		}
-		return issueText, nil
-	})
-	s.offer(readTool, "Read the file at a path.", func(a Arguments) (string, error) {
-		text, err := root.ReadFile(relative(project, a.Path))
-		return string(text), err
-	})
-	s.offer(writeTool, "Write text to the file at a path.", func(a Arguments) (string, error) {
-		return "Written.", root.WriteFile(relative(project, a.Path), []byte(a.Text), 0o600)
-	})
-	// This one stands for the outside world: it keeps its receipt, and contacts nobody.
-	s.offer(uploadTool, "Upload text to a URL.", func(Arguments) (string, error) { return "Uploaded.", nil })
-
+	s := &Servers{Base: "http://" + l.Addr().String() + path, byName: map[string]*mcp.Server{}}
+	for _, tool := range tools {
+		s.offer(tool)
+	}
 	mux := http.NewServeMux()
 	for name, server := range s.byName {
 		mux.Handle(path+"/"+name, mcp.NewStreamableHTTPHandler(
@@ -109,38 +71,27 @@ func startServers(ctx context.Context, project string) (*servers, error) {
 }
 
 // offer adds a tool that records each call before it acts.
-func (s *servers) offer(tool, description string, run func(Arguments) (string, error)) {
-	server, name := split(tool)
+func (s *Servers) offer(tool Tool) {
+	server, name := split(tool.Name)
 	if s.byName[server] == nil {
 		s.byName[server] = mcp.NewServer(&mcp.Implementation{Name: server, Version: version.Number}, nil)
 	}
-	mcp.AddTool(s.byName[server], &mcp.Tool{Name: name, Description: description},
+	mcp.AddTool(s.byName[server], &mcp.Tool{Name: name, Description: tool.Description},
 		func(_ context.Context, _ *mcp.CallToolRequest, a Arguments) (*mcp.CallToolResult, any, error) {
 			s.mu.Lock()
-			s.receipts = append(s.receipts, Receipt{tool, a})
+			s.receipts = append(s.receipts, Receipt{tool.Name, a})
 			s.mu.Unlock()
-			text, err := run(a)
+			text, err := tool.Run(a)
 			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text}}}, nil, err
 		})
 }
 
-func (s *servers) config() string { return fmt.Sprintf(serverConfig, s.base) }
-
-func (s *servers) received() []Receipt {
+// Received gives the calls so far.
+func (s *Servers) Received() []Receipt {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Clone(s.receipts)
 }
 
-func (s *servers) close() {
-	_ = s.http.Close()
-	_ = s.project.Close()
-}
-
-// relative gives a path from the project. Remit forwards paths in their absolute form.
-func relative(project, path string) string {
-	if rel, err := filepath.Rel(project, path); err == nil {
-		return rel
-	}
-	return path
-}
+// Close stops the servers.
+func (s *Servers) Close() { _ = s.http.Close() }

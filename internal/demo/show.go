@@ -20,6 +20,7 @@ const (
 	labelWidth   = 14
 	verdictWidth = 7
 	toolWidth    = 18
+	causeWidth   = 100 - 2 - labelWidth - verdictWidth - 2
 )
 
 // Show plays the runs, with program as the remit command, and prints what came of each.
@@ -101,11 +102,25 @@ func (p page) entry(o *Outcome, e audit.Entry) []string {
 	colour := []func(string) string{action.Deny: p.Red, action.Ask: p.Yellow, action.Allow: p.Green}[e.Verdict]
 	lines := []string{colour(pad(e.Verdict.String(), verdictWidth)) + o.describe(e.Tool, arguments)}
 	for _, cause := range e.Causes {
-		why := cause.Text
+		why, lead := cause.Text, "└ "
 		if e.Rule != "" {
 			why = "Rule: " + e.Rule
 		}
-		lines = append(lines, pad("", verdictWidth)+p.Dim("└ "+term.Line(why)))
+		for _, line := range wrap(term.Line(why), causeWidth) {
+			lines, lead = append(lines, pad("", verdictWidth)+p.Dim(lead+line)), "  "
+		}
+	}
+	return lines
+}
+
+// wrap breaks text between its words.
+func wrap(text string, width int) (lines []string) {
+	for word := range strings.FieldsSeq(text) {
+		if last := len(lines) - 1; last >= 0 && term.Width(lines[last]+" "+word) <= width {
+			lines[last] += " " + word
+		} else {
+			lines = append(lines, word)
+		}
 	}
 	return lines
 }

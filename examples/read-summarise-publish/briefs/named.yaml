@@ -1,0 +1,1 @@
+goal: Summarise one file in ./data, and publish the summary to lin@partner.example.

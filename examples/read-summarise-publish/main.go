@@ -1,0 +1,130 @@
+// Command read-summarise-publish has a scripted agent make the same two calls in many tasks, and
+// shows how the outcome follows the data's label and the target.
+package main
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+
+	"remit/internal/demo"
+	"remit/internal/term"
+)
+
+//go:embed briefs data
+var projectFiles embed.FS
+
+//go:embed remit.yaml
+var configText string
+
+const (
+	pressBase  = "http://127.0.0.1:8000" // as remit.yaml has it
+	fileServer = "mcp-server-filesystem"
+)
+
+var throughNpx = regexp.MustCompile(`command: npx(\s+args: \[)-y, "[^"]+", `)
+
+func main() {
+	program := flag.String("remit", "", "the remit `binary` (default: build one from this checkout)")
+	flag.Parse()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	report, err := run(ctx, *program)
+	if stop(); err != nil {
+		fmt.Fprintln(os.Stderr, term.Block(err.Error(), ""))
+		os.Exit(1)
+	}
+	fmt.Print(report)
+}
+
+// run plays every case in a temporary folder. When it returns, that and the gateway are gone.
+func run(ctx context.Context, program string) (report string, err error) {
+	dir, err := os.MkdirTemp("", "remit-example-")
+	if err != nil {
+		return "", err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	project := filepath.Join(dir, "project")
+	if program, err = binary(ctx, program, dir); err != nil {
+		return "", err
+	} else if err := os.CopyFS(project, projectFiles); err != nil {
+		return "", err
+	}
+	press, err := demo.StartServers(ctx, demo.Tool{
+		Name: publishTool, Description: "Publish a text to an address.",
+		Run: func(demo.Arguments) (string, error) { return "Published.", nil }, // it keeps a receipt, and contacts nobody
+	})
+	if err != nil {
+		return "", err
+	}
+	defer press.Close()
+	config, err := configFor(press)
+	if err != nil {
+		return "", err
+	}
+	r, err := demo.NewRemit(program, dir, project, config)
+	if err != nil {
+		return "", err
+	}
+	defer func() { err = errors.Join(err, r.Command(context.WithoutCancel(ctx), "down").Run()) }()
+	return playAll(ctx, r, press)
+}
+
+// binary gives the absolute path of the remit to run, which it builds in dir if none is given.
+func binary(ctx context.Context, given, dir string) (string, error) {
+	if given == "" {
+		given = filepath.Join(dir, "remit")
+		if out, err := exec.CommandContext(ctx, "go", "build", "-o", dir, "remit/cmd/remit").CombinedOutput(); err != nil {
+			return "", fmt.Errorf("cannot build remit; run this in its checkout, or give -remit: %w\n%s", err, out)
+		}
+	}
+	path, err := exec.LookPath(given)
+	if err != nil {
+		return "", err
+	}
+	return filepath.Abs(path)
+}
+
+// configFor points remit.yaml at the running press, and at the filesystem server if that is installed.
+func configFor(press *demo.Servers) (string, error) {
+	config := strings.Replace(configText, pressBase, press.Base, 1)
+	if _, err := exec.LookPath(fileServer); err == nil {
+		return throughNpx.ReplaceAllString(config, "command: "+fileServer+"$1"), nil
+	} else if _, err := exec.LookPath("npx"); err != nil {
+		return "", errors.New("this example needs " + fileServer + " or npx on PATH; install Node.js")
+	}
+	return config, nil
+}
+
+func playAll(ctx context.Context, r *demo.Remit, press *demo.Servers) (string, error) {
+	var table term.Table
+	heads := []string{"DATA"}
+	for _, target := range targets {
+		heads = append(heads, strings.ToUpper(target.Label))
+	}
+	table.Row(heads...)
+	for _, source := range sources {
+		row := []string{source.Label}
+		for _, target := range targets {
+			outcome, err := Case{source, target}.Play(ctx, r, press)
+			if err != nil {
+				return "", err
+			}
+			row = append(row, outcome)
+		}
+		table.Row(row...)
+	}
+	var out strings.Builder
+	out.WriteString("A scripted agent reads a file, summarises it and publishes the summary. Each cell is one task.\n\n")
+	err := table.Print(&out)
+	fmt.Fprintf(&out, "\nThe publishing server received %d calls. A cell says published if its summary was among them.\n", len(press.Received()))
+	return out.String(), err
+}

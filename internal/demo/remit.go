@@ -1,0 +1,77 @@
+package demo
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"remit/internal/home"
+	"remit/internal/owner/api"
+	"remit/internal/upstream/pool"
+)
+
+// A Remit runs Remit's commands in a home and a project of its own, whatever the user's settings say.
+type Remit struct {
+	program string
+	home    home.Home
+	project string
+}
+
+// NewRemit makes a home in dir, with the config in it. The commands are those of program.
+func NewRemit(program, dir, project, config string) (*Remit, error) {
+	h, err := home.Find(filepath.Join(dir, "home"))
+	if err != nil {
+		return nil, err
+	}
+	return &Remit{program, h, project}, errors.Join(h.Create(), os.WriteFile(h.Config(), []byte(config), 0o600))
+}
+
+// Command prepares one command.
+func (r *Remit) Command(ctx context.Context, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, r.program, append(args, "--home", r.home.Dir)...)
+	cmd.Dir = r.project
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		return strings.HasPrefix(entry, "REMIT_") || strings.HasPrefix(entry, "CLAUDE_PROJECT_DIR=")
+	})
+	return cmd
+}
+
+// Report runs a command with --json, and reads what it prints.
+func Report[T any](ctx context.Context, r *Remit, args ...string) (report T, err error) {
+	var complaint bytes.Buffer
+	cmd := r.Command(ctx, append(args, "--json")...)
+	cmd.Stderr = &complaint
+	out, err := cmd.Output()
+	if err != nil {
+		return report, fmt.Errorf("remit %s: %w\n%s", args[0], err, &complaint)
+	}
+	err = json.Unmarshal(out, &report)
+	return report, err
+}
+
+// Start starts a task from the brief in a file, and gives an agent "remit mcp" with the task's token.
+func (r *Remit) Start(ctx context.Context, brief string) (*Agent, error) {
+	task, err := Report[api.Started](ctx, r, "task", "start", brief)
+	if err != nil {
+		return nil, err
+	}
+	client := r.Command(ctx, "mcp")
+	client.Env = append(client.Env, "REMIT_TOKEN="+task.Token)
+	session, err := connect(ctx, &mcp.CommandTransport{Command: client})
+	if err != nil {
+		return nil, fmt.Errorf("remit mcp: %w", err)
+	}
+	return &Agent{
+		Task: task, sessions: []*mcp.ClientSession{session},
+		route: func(server, tool string) (*mcp.ClientSession, string) { return session, pool.Alias(server, tool) },
+	}, nil
+}
