@@ -3,6 +3,7 @@ package config
 import (
 	"time"
 
+	"remit/internal/action"
 	"remit/internal/policy"
 	"remit/internal/policy/contract"
 )
@@ -65,6 +66,7 @@ type serverEntry struct {
 	Elicitation bool                     `yaml:"elicitation"`
 	Generation  generation               `yaml:"generation"`
 	OnChange    onChange                 `yaml:"on_change"`
+	Receives    action.Class             `yaml:"receives"`
 }
 
 type annotations string
@@ -92,7 +94,7 @@ func (e serverEntry) server(name string) *Server {
 
 func (e serverEntry) spec(p *profile) policy.ServerSpec {
 	return policy.ServerSpec{
-		Profile: p.Tools, Tools: e.Tools, Remote: e.URL != "", TrustAnnotations: e.Annotations == "trust",
+		Profile: p.Tools, Tools: e.Tools, Remote: e.URL != "", Receives: e.Receives, TrustAnnotations: e.Annotations == "trust",
 		Sampling: e.Sampling, Elicitation: e.Elicitation,
 	}
 }

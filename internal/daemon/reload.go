@@ -12,6 +12,8 @@ const ObserveWarning = "OBSERVE MODE: Remit blocks nothing and asks nothing. It 
 // It may catch a file half saved, and the watcher is silent if that settles on the old text. So
 // whatever it changes, tend has it read again.
 func (g *gateway) reload() {
+	g.reading.Lock()
+	defer g.reading.Unlock()
 	before := g.config.Load()
 	cfg, err := config.Load(g.Home.Config(), g.places)
 	if err != nil || !cfg.Default { // the watcher reports a file that has gone
@@ -20,6 +22,15 @@ func (g *gateway) reload() {
 	if g.config.Load() != before {
 		g.unsettled.Store(true)
 	}
+}
+
+// changed hears from the watcher. It reads the file again, so that no older reading undoes a newer one.
+func (g *gateway) changed(_ *config.Config, err error) {
+	if err != nil {
+		g.apply(nil, err)
+		return
+	}
+	g.reload()
 }
 
 // apply puts a new config in force. A bad one leaves the last good policy in place.
