@@ -8,6 +8,7 @@ const (
 	WithinAutonomy Code = "within_autonomy"
 	AllowedByRule  Code = "allowed_by_rule"
 	Approved       Code = "approved"
+	OwnTool        Code = "own_tool"
 	Lookup         Code = "lookup"
 )
 
@@ -29,6 +30,7 @@ const (
 	Stopped          Code = "stopped"
 	Expired          Code = "expired"
 	OverBudget       Code = "over_budget"
+	OverLimit        Code = "over_limit"
 	NotRequested     Code = "not_requested"
 	NotGranted       Code = "not_granted"
 	Revoked          Code = "revoked"

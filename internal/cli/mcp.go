@@ -40,7 +40,7 @@ func (a *app) mcpCommand() *cobra.Command {
 			return nil
 		},
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			hello.Token, hello.Agent = strings.TrimSpace(os.Getenv("REMIT_TOKEN")), who.Agent
+			hello.Token, hello.Agent = taskToken(), who.Agent
 			if hello.Project, err = findProject(cmp.Or(who.Project, os.Getenv("CLAUDE_PROJECT_DIR"))); err != nil {
 				return err
 			}
@@ -76,10 +76,23 @@ func clientEnvironment() map[string]string {
 	return env
 }
 
-func (a *app) dialAgent(ctx, session context.Context, h home.Home, hello mcp.Hello) (conn net.Conn, err error) {
+func (a *app) dialAgent(ctx, session context.Context, h home.Home, hello mcp.Hello) (net.Conn, error) {
+	conn, welcome, err := greet(ctx, h, hello)
+	if err != nil {
+		return nil, err
+	}
+	if welcome.Observing {
+		a.warn(daemon.ObserveWarning)
+	}
+	go a.followNotices(session, h)
+	return conn, nil
+}
+
+// greet connects to the agent socket, starting the gateway if need be.
+func greet(ctx context.Context, h home.Home, hello mcp.Hello) (conn net.Conn, welcome mcp.Welcome, err error) {
 	for range attempts {
 		if err = start(ctx, h, h.AgentSocket()); err != nil {
-			return nil, err
+			break
 		}
 		if hello.Token == "" || hello.Command != nil {
 			hello.Key, _ = h.ReadKey(daemon.ClientKey) // without it, the gateway says what is needed
@@ -87,22 +100,17 @@ func (a *app) dialAgent(ctx, session context.Context, h home.Home, hello mcp.Hel
 		if conn, err = h.Dial(ctx, h.AgentSocket()); err != nil {
 			continue
 		}
-		var welcome mcp.Welcome
 		if welcome, err = mcp.Greet(conn, hello); err == nil && welcome.Error == "" {
-			if welcome.Observing {
-				a.warn(daemon.ObserveWarning)
-			}
-			go a.followNotices(session, h)
-			return conn, nil
+			return conn, welcome, nil
 		}
 		_ = conn.Close()
 		if welcome.Usage {
-			return nil, usagef("%s", welcome.Error)
+			return nil, welcome, usagef("%s", welcome.Error)
 		} else if err == nil {
-			return nil, errors.New(welcome.Error)
+			return nil, welcome, errors.New(welcome.Error)
 		}
 	}
-	return nil, err
+	return nil, welcome, err
 }
 
 // followNotices puts the gateway's warnings on standard error, where clients show why a server

@@ -1,15 +1,24 @@
 package cli
 
 import (
+	"errors"
+	"os"
+	"strings"
+
 	"github.com/spf13/cobra"
 
+	"remit/internal/agent/mcp"
 	"remit/internal/config"
 	"remit/internal/owner/api"
 	"remit/internal/term"
+	"remit/internal/version"
 )
 
 func (a *app) taskCommand() *cobra.Command {
-	return parent(&cobra.Command{Use: "task", Short: "Start a task from a brief"}, a.taskStartCommand())
+	cmd := parent(&cobra.Command{Use: "task", Short: "Start, watch and steer tasks"},
+		a.taskNewCommand(), a.taskStartCommand(), a.taskDelegateCommand(), a.taskListCommand())
+	cmd.AddCommand(a.steerCommands()...)
+	return cmd
 }
 
 func (a *app) taskStartCommand() *cobra.Command {
@@ -17,7 +26,7 @@ func (a *app) taskStartCommand() *cobra.Command {
 	cmd := a.reports(&cobra.Command{
 		Use:   "start BRIEF",
 		Short: "Start a task, and print the token that names it",
-		Long:  "Start a task from a brief, a YAML file with a goal, and print the token that names it.\nThe token is shown only this once.",
+		Long:  "Start a task from a brief, and print the token that names it. The token is shown only this once.\n\"remit task new\" writes a brief to begin from.",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			if request.Brief, err = config.LoadBrief(args[0]); err != nil {
@@ -37,8 +46,47 @@ func (a *app) taskStartCommand() *cobra.Command {
 	return cmd
 }
 
+func (a *app) taskDelegateCommand() *cobra.Command {
+	return a.reports(&cobra.Command{
+		Use:   "delegate BRIEF",
+		Short: "Start a smaller task under the one in REMIT_TOKEN",
+		Long: "Start a task under the one that REMIT_TOKEN names, and print its token. An agent may run this:\n" +
+			"the new task holds no more than its parent, and its brief vouches for nothing.",
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			brief, err := config.LoadBrief(args[0])
+			if err != nil {
+				return err
+			}
+			return a.delegate(cmd, mcp.Hello{Delegate: &brief})
+		},
+	})
+}
+
+// delegate goes by the agent socket, since the parent's token is all that it needs.
+func (a *app) delegate(cmd *cobra.Command, hello mcp.Hello) error {
+	if hello.Protocol, hello.Token = version.Protocol, taskToken(); hello.Token == "" {
+		return api.UsageError{Err: errors.New(`REMIT_TOKEN must name the parent task; to start one of your own, use "remit task start"`)}
+	}
+	h, err := a.home()
+	if err != nil {
+		return err
+	}
+	conn, welcome, err := greet(cmd.Context(), h, hello)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	return a.showStarted(api.Started{ID: welcome.Task, Token: welcome.Token})
+}
+
+func taskToken() string { return strings.TrimSpace(os.Getenv("REMIT_TOKEN")) }
+
 func (a *app) showStarted(started api.Started) error {
-	if a.json {
+	for _, warning := range started.Warnings {
+		a.warn(warning)
+	}
+	if started.Warnings = nil; a.json {
 		return term.JSON(a.out, started)
 	}
 	a.printf("Started task %s. Give its token to \"remit mcp\", or send it as a bearer token:\n\n  REMIT_TOKEN=%s\n", started.ID, started.Token)

@@ -61,6 +61,8 @@ func (g *gateway) serveAgent(ctx context.Context, conn net.Conn, key []byte) {
 		if s, adHoc, err = g.admit(ctx, h, key); err != nil {
 			_, usage := errors.AsType[api.UsageError](err)
 			return mcp.Welcome{Error: err.Error(), Usage: usage}
+		} else if h.Delegate != nil {
+			return s.Delegate(*h.Delegate)
 		}
 		return mcp.Welcome{Observing: g.config.Load().Policy.Observing()}
 	})

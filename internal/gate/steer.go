@@ -9,7 +9,6 @@ import (
 	"remit/internal/gate/approval"
 	"remit/internal/gate/task"
 	"remit/internal/store"
-	"remit/internal/wire"
 )
 
 // Steer makes the owner's change to a task, and voids the approvals under it that no longer fit.
@@ -37,13 +36,23 @@ func (g *Gate) Fresh(ctx context.Context, t *task.Task, owner string) (voided []
 
 func (g *Gate) reconsider(ctx context.Context, c Client) []string {
 	return g.voidUnder(ctx, c.Task, func(t *task.Task, a *approval.Approval) string {
-		j := newJudgement(revisit(Client{t, c.Config}, a, wire.Request{}))
-		j.call = j.policy.Prepare(j.task, j.Action, j.target.Tool)
-		if d := j.policy.Reconsider(j.task, j.call, g.survey(j)); d.Verdict == action.Deny {
+		if d := g.rejudge(Client{t, c.Config}, a.Sealed.Action); d.Verdict == action.Deny {
 			return d.Causes[0].Text
 		}
 		return ""
 	})
+}
+
+// StillHolds reports whether a task may go on with an action that was allowed earlier.
+func (g *Gate) StillHolds(c Client, a action.Action) bool {
+	return c.Task.Now().Halt == nil && g.rejudge(c, a).Verdict == action.Allow
+}
+
+// rejudge puts an action to its task's grant again. It needs no server.
+func (g *Gate) rejudge(c Client, a action.Action) action.Decision {
+	j := newJudgement(&visit{Client: c, Request: Request{Action: a}})
+	j.call = j.policy.Prepare(j.task, a, j.target.Tool)
+	return j.policy.Reconsider(j.task, j.call, g.survey(j))
 }
 
 // voidUnder voids the open approvals of a task and its descendants for which there is a reason.

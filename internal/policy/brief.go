@@ -53,6 +53,12 @@ func (b Brief) Compile() (grant.Scope, []Problem) {
 	}, found
 }
 
+// Empty reports whether the brief says nothing of what a task may do.
+func (b Brief) Empty() bool {
+	return b.Tools == nil && b.Paths == nil && b.Hosts == nil && b.Recipients == nil && b.Sources == nil && b.Forbid == nil &&
+		b.Autonomy == 0 && b.Stop.IsZero()
+}
+
 // Scope is Compile for a brief that has been checked before.
 func (b Brief) Scope() (grant.Scope, error) {
 	s, found := b.Compile()

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -21,6 +22,26 @@ type Stop struct {
 // IsZero reports whether there is no criterion.
 func (s Stop) IsZero() bool {
 	return s.After == nil && s.Calls == nil && s.Bytes == nil && s.Failures == nil && s.On == nil
+}
+
+func (s Stop) String() string {
+	var parts []string
+	if s.After != nil {
+		parts = append(parts, "after "+strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(s.After.String()))
+	}
+	if s.Calls != nil {
+		parts = append(parts, fmt.Sprint(*s.Calls, " calls"))
+	}
+	if s.Bytes != nil {
+		parts = append(parts, humanize.Bytes(uint64(*s.Bytes))+" written")
+	}
+	if s.Failures != nil {
+		parts = append(parts, fmt.Sprint(*s.Failures, " failures in a row"))
+	}
+	if len(s.On) > 0 {
+		parts = append(parts, "on "+strings.Join(s.On, " or ")+" (not enforced)")
+	}
+	return strings.Join(parts, ", ")
 }
 
 func (s Stop) check(found *problems) {

@@ -10,6 +10,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"remit/internal/policy"
 )
 
 // A Hello is the first line on the agent socket. After the gateway's Welcome, both sides speak MCP.
@@ -17,6 +19,9 @@ type Hello struct {
 	Protocol int    `json:"protocol"`
 	Token    string `json:"token,omitempty"`
 	Server   string `json:"server,omitempty"`
+
+	// Delegate, if set, asks for a task under the token's. The Welcome names it, and no MCP follows.
+	Delegate *policy.Brief `json:"delegate,omitempty"`
 
 	// Key shows that the client can read the home, and so was started by the owner. Only with it
 	// may a client choose a standing task, or have a command run. It gives no owner's powers.
@@ -33,6 +38,8 @@ type Welcome struct {
 	Error     string `json:"error,omitempty"`
 	Usage     bool   `json:"usage,omitzero"` // the error is in how the client was started
 	Observing bool   `json:"observing,omitzero"`
+	Task      string `json:"task,omitempty"` // these two are the delegated task's
+	Token     string `json:"token,omitempty"`
 }
 
 const (
@@ -59,7 +66,7 @@ func Accept(conn net.Conn, r *bufio.Reader, admit func(Hello) Welcome) bool {
 	if readLine(r, &h) == nil {
 		w = admit(h)
 	}
-	return writeLine(conn, w) == nil && w.Error == ""
+	return writeLine(conn, w) == nil && w.Error == "" && h.Delegate == nil
 }
 
 func writeLine[T Hello | Welcome](w io.Writer, v T) error {

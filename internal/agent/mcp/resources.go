@@ -84,8 +84,14 @@ func (s *Session) Subscribe(ctx context.Context, uri string, updated func(wire.O
 	}
 	cancel = func() {}
 	r := wire.Request{Params: wire.Object{{Name: "uri", Value: wire.String(uri)}}}
-	_, err = s.do(ctx, action.Action{Kind: action.ResourceSubscribe, Server: src.Name}, r, func(ctx context.Context, _ wire.Request) (wire.Object, error) {
-		stop, err := src.instance.Subscribe(ctx, uri, updated)
+	a := action.Action{Kind: action.ResourceSubscribe, Server: src.Name, Arguments: r.Params.JSON()}
+	_, err = s.do(ctx, a, r, func(ctx context.Context, _ wire.Request) (wire.Object, error) {
+		stop, err := src.instance.Subscribe(ctx, uri, func(params wire.Object) {
+			// An update can come long after the task was stopped or narrowed.
+			if s.Gate.StillHolds(s.Client, a) {
+				updated(params)
+			}
+		})
 		if err == nil {
 			cancel = stop
 		}

@@ -15,6 +15,7 @@ import (
 	"remit/internal/action"
 	"remit/internal/config"
 	"remit/internal/gate"
+	"remit/internal/policy"
 	"remit/internal/upstream/pin"
 	"remit/internal/upstream/pool"
 	"remit/internal/wire"
@@ -97,7 +98,7 @@ func (s *Session) Describe(ctx context.Context) server.Description {
 	sources := s.gather(ctx, s.servers(s.Client.Config()))
 	var parts []string
 	for _, src := range sources {
-		if src.offer == nil || src.offer.Instructions(src.Server) == "" {
+		if src.offer == nil || src.offer.Instructions(src.Server) == "" || s.shut(src) {
 			continue
 		}
 		text := src.offer.Instructions(src.Server)
@@ -107,6 +108,14 @@ func (s *Session) Describe(ctx context.Context) server.Description {
 		parts = append(parts, text)
 	}
 	return server.Description{Capabilities: capabilities, Instructions: strings.Join(parts, "\n\n")}
+}
+
+// shut reports whether a server has tools, and the task may see none of them.
+func (s *Session) shut(src source) bool {
+	p, t, tools := s.Client.Config().Policy, s.Client.Task.Now(), src.offer.Items(pin.Tool)
+	return len(tools) > 0 && !slices.ContainsFunc(tools, func(it *pool.Item) bool {
+		return !p.Hidden(t, action.Action{Server: src.Name, Name: it.Name}, policy.Tool{})
+	})
 }
 
 // Handle answers one request.

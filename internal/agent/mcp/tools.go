@@ -23,8 +23,7 @@ func (s *Session) callTool(ctx context.Context, r wire.Request) (wire.Object, er
 	name, arguments := r.Params.Text("name"), r.Params.Get("arguments")
 	r.Params = r.Params.Without("name", "arguments")
 	if own, ok := ownTools[name]; ok {
-		fields, _ := wire.ParseObject(arguments)
-		return toolResult(own.call(ctx, s, fields, r))
+		return toolResult(own.call(s, ctx, arguments, r))
 	}
 	request := gate.Request{Action: action.Action{Name: name}, Wire: r}
 	request.Action.Arguments, request.Claim = takeClaim(arguments)

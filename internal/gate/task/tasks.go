@@ -23,6 +23,11 @@ var (
 	ErrUnknown  = errors.New("there is no such task")
 )
 
+// A LimitError says that an agent has asked for something too often, or too deep.
+type LimitError string
+
+func (e LimitError) Error() string { return string(e) }
+
 // The limits of delegation.
 const (
 	MaxDepth     = 5
@@ -73,9 +78,9 @@ func (ts *Tasks) Delegate(parent *Task, brief policy.Brief, skill *Skill) (t *Ta
 		}
 	}
 	if parent.Depth() >= MaxDepth {
-		return nil, "", fmt.Errorf("delegation may go %d levels deep, and this task is at the last", MaxDepth)
+		return nil, "", LimitError(fmt.Sprintf("delegation may go %d levels deep, and this task is at the last", MaxDepth))
 	} else if recent >= MaxDelegated {
-		return nil, "", fmt.Errorf("a task and its descendants may delegate %d times a day", MaxDelegated)
+		return nil, "", LimitError(fmt.Sprintf("a task and its descendants may delegate %d times a day", MaxDelegated))
 	}
 	t = &Task{Owner: parent.Owner, Agent: parent.Agent, Project: parent.Project, Brief: brief, Parent: parent, state: State{Skill: skill}}
 	token, err = ts.insert(t)

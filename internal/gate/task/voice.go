@@ -29,9 +29,6 @@ const (
 	keptRequests  = 20
 )
 
-// ErrTooManyRequests reports a request beyond that rate.
-var ErrTooManyRequests = fmt.Errorf("a task may make %d requests in %.0f minutes", MaxRequests, RequestWindow.Minutes())
-
 func answered(requests []Request) []Request {
 	requests = slices.Clone(requests)
 	for i := range requests {
@@ -52,7 +49,7 @@ func (ts *Tasks) Request(t *Task, brief policy.Brief, reason string) (r Request,
 			}
 		}
 		if recent >= MaxRequests {
-			return ErrTooManyRequests
+			return LimitError(fmt.Sprintf("a task and its descendants may make %d requests in %.0f minutes", MaxRequests, RequestWindow.Minutes()))
 		}
 		r = Request{Number: 1, Time: time.Now(), Brief: brief, Reason: reason}
 		if n := len(s.Requests); n > 0 {

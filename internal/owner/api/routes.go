@@ -4,7 +4,6 @@ import (
 	"remit/internal/gate"
 	"remit/internal/gate/approval"
 	"remit/internal/gate/audit"
-	"remit/internal/policy"
 	"remit/internal/upstream/pin"
 )
 
@@ -19,8 +18,6 @@ const (
 	Answer    Endpoint[AnswerRequest, *approval.Approval]      = "/approvals/answer"
 
 	Review Endpoint[ReviewRequest, Reviewed] = "/review"
-
-	StartTask Endpoint[StartRequest, Started] = "/tasks/start"
 
 	Explain Endpoint[ExplainRequest, gate.Explanation] = "/explain"
 
@@ -66,25 +63,6 @@ type Reviewed struct {
 	Changes  []pin.Change `json:"changes"`
 	Kept     []string     `json:"kept"` // the servers whose reworded tools go on working
 	Problems []string     `json:"problems"`
-}
-
-// A Who names a task: by its id, or as a standing task.
-type Who struct {
-	Task    string `json:"task"`
-	Agent   string `json:"agent"`
-	Project string `json:"project"`
-}
-
-// A StartRequest starts a task.
-type StartRequest struct {
-	Who
-	Brief policy.Brief `json:"brief"`
-}
-
-// Started names a new task. Its token is not stored, and is given only this once.
-type Started struct {
-	ID    string `json:"id"`
-	Token string `json:"token"`
 }
 
 // An ExplainRequest asks what would become of a call.

@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -14,7 +13,6 @@ import (
 	"remit/internal/gate"
 	"remit/internal/gate/approval"
 	"remit/internal/gate/audit"
-	"remit/internal/gate/task"
 	"remit/internal/upstream/pin"
 	"remit/internal/upstream/pool"
 )
@@ -33,7 +31,7 @@ func (s *Service) Routes(mux *http.ServeMux) {
 	Approvals.Handle(mux, s.approvals)
 	Answer.Handle(mux, s.answer)
 	Review.Handle(mux, s.review)
-	StartTask.Handle(mux, s.startTask)
+	s.taskRoutes(mux)
 	Explain.Handle(mux, s.explain)
 	Log.Handle(mux, s.Gate.Audit.Entries)
 	Verify.Handle(mux, func(ctx context.Context, _ None) (audit.Report, error) { return s.Gate.Audit.Verify(ctx) })
@@ -97,25 +95,6 @@ func UnknownServer(cfg *config.Config, name string) error {
 		return UsageError{fmt.Errorf("there is no server %q: remit.yaml names none", name)}
 	}
 	return UsageError{fmt.Errorf("there is no server %q; remit.yaml has %s", name, strings.Join(slices.Sorted(maps.Keys(cfg.Servers)), ", "))}
-}
-
-func (s *Service) startTask(_ context.Context, r StartRequest) (Started, error) {
-	t, token, err := s.Gate.Tasks.Start(s.owner(), r.Agent, r.Project, r.Brief)
-	if err != nil {
-		return Started{}, err
-	}
-	return Started{ID: t.ID, Token: token}, nil
-}
-
-func (s *Service) task(ctx context.Context, who Who) (*task.Task, error) {
-	if who.Task == "" {
-		return s.Gate.Tasks.Standing(ctx, s.owner(), who.Agent, who.Project)
-	}
-	t, err := s.Gate.Tasks.ByID(ctx, who.Task)
-	if errors.Is(err, task.ErrUnknown) {
-		err = fmt.Errorf("there is no task %q", who.Task)
-	}
-	return t, err
 }
 
 func (s *Service) explain(ctx context.Context, r ExplainRequest) (gate.Explanation, error) {

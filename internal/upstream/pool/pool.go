@@ -163,6 +163,11 @@ func (p *Pool) Release(s *config.Server) {
 	p.stop(func(i *Instance) bool { return i.entry == s })
 }
 
+// ReleaseTask stops the servers that run for one task alone.
+func (p *Pool) ReleaseTask(id string) {
+	p.stop(func(i *Instance) bool { return i.place.task == id })
+}
+
 // IdleTime is how long a server that no connected client could use goes on running.
 const IdleTime = time.Hour
 

@@ -1,0 +1,160 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"remit/internal/gate"
+	"remit/internal/gate/task"
+	"remit/internal/policy"
+	"remit/internal/policy/scope"
+)
+
+// What the owner can ask about tasks.
+const (
+	StartTask Endpoint[StartRequest, Started] = "/tasks/start"
+	ListTasks Endpoint[None, []task.Info]     = "/tasks"
+	SteerTask Endpoint[SteerRequest, Steered] = "/tasks/steer"
+)
+
+// A Who names a task: by its id, or as a standing task.
+type Who struct {
+	Task    string `json:"task"`
+	Agent   string `json:"agent"`
+	Project string `json:"project"`
+}
+
+// A StartRequest starts a task.
+type StartRequest struct {
+	Who
+	Brief policy.Brief `json:"brief"`
+}
+
+// Started names a new task. Its token is not stored, and is given only this once.
+type Started struct {
+	ID       string   `json:"id"`
+	Token    string   `json:"token"`
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// A Verb is a way to steer a task.
+type Verb string
+
+// The verbs, which are also the commands' names.
+const (
+	Pause  Verb = "pause"
+	Resume Verb = "resume"
+	Stop   Verb = "stop"
+	Fresh  Verb = "fresh"
+	Narrow Verb = "narrow"
+	Extend Verb = "extend"
+)
+
+// A SteerRequest changes a task.
+type SteerRequest struct {
+	Who
+	Verb    Verb         `json:"verb"`
+	Brief   policy.Brief `json:"brief"`
+	Request int          `json:"request"` // extend by what the agent asked for in this request, in place of a brief
+	Reason  string       `json:"reason"`
+}
+
+// Steered is a task after a change.
+type Steered struct {
+	task.Info
+	Descendants int          `json:"descendants"`
+	Change      policy.Brief `json:"change,omitzero"`
+	Voided      []string     `json:"voided"` // approvals
+	Warnings    []string     `json:"warnings,omitempty"`
+}
+
+func (s *Service) taskRoutes(mux *http.ServeMux) {
+	StartTask.Handle(mux, s.startTask)
+	ListTasks.Handle(mux, s.listTasks)
+	SteerTask.Handle(mux, s.steer)
+}
+
+func (s *Service) task(ctx context.Context, who Who) (*task.Task, error) {
+	if who.Task == "" {
+		return s.Gate.Tasks.Standing(ctx, s.owner(), who.Agent, who.Project)
+	}
+	t, err := s.Gate.Tasks.ByID(ctx, who.Task)
+	if errors.Is(err, task.ErrUnknown) {
+		err = fmt.Errorf(`there is no task %q; "remit task list" shows them`, who.Task)
+	}
+	return t, err
+}
+
+func (s *Service) startTask(_ context.Context, r StartRequest) (Started, error) {
+	t, token, err := s.Gate.Tasks.Start(s.owner(), r.Agent, r.Project, r.Brief)
+	if err != nil {
+		return Started{}, err
+	}
+	return Started{ID: t.ID, Token: token, Warnings: s.doubts(r.Brief)}, nil
+}
+
+// doubts says what in a brief will not do what its author meant.
+func (s *Service) doubts(brief policy.Brief) (doubts []string) {
+	_, problems := brief.Compile()
+	for _, p := range problems {
+		doubts = append(doubts, p.Message)
+	}
+	limits, _ := brief.Scope()
+	servers := slices.Sorted(maps.Keys(s.Config().Servers))
+	for _, pattern := range slices.Concat(limits.Tools, limits.Forbid) {
+		fits := func(server string) bool { return scope.MayMatchServer(pattern, server) }
+		if !strings.HasPrefix(pattern, "remit_") && len(servers) > 0 && !slices.ContainsFunc(servers, fits) {
+			doubts = append(doubts, fmt.Sprintf("%q matches no tool: the servers are %s", pattern, strings.Join(servers, ", ")))
+		}
+	}
+	return doubts
+}
+
+func (s *Service) listTasks(ctx context.Context, _ None) ([]task.Info, error) {
+	all, err := s.Gate.Tasks.All(ctx)
+	list := make([]task.Info, len(all))
+	for i, t := range all {
+		list[i] = t.Info()
+	}
+	return list, err
+}
+
+func (s *Service) steer(ctx context.Context, r SteerRequest) (out Steered, err error) {
+	t, err := s.task(ctx, r.Who)
+	if err != nil {
+		return out, err
+	}
+	if r.Request != 0 {
+		requests := t.State().Requests
+		i := slices.IndexFunc(requests, func(asked task.Request) bool { return asked.Number == r.Request })
+		if i < 0 || requests[i].Brief.Empty() {
+			return out, fmt.Errorf("task %s has no request %d that lists anything", t.ID, r.Request)
+		}
+		r.Brief = requests[i].Brief
+	}
+	steers := map[Verb]task.Steer{
+		Pause: task.Pause(), Resume: task.Resume(), Stop: task.Stop(r.Reason), Narrow: task.Narrow(r.Brief), Extend: task.Extend(r.Brief),
+	}
+	if steer, ok := steers[r.Verb]; ok {
+		out.Voided, err = s.Gate.Steer(ctx, gate.Client{Task: t, Config: s.Config}, s.owner(), steer)
+	} else if err = (UsageError{fmt.Errorf("%q is not a way to steer a task", r.Verb)}); r.Verb == Fresh {
+		out.Voided, err = s.Gate.Fresh(ctx, t, s.owner())
+	}
+	if err != nil {
+		return out, err
+	}
+	family := t.Family()
+	if r.Verb == Stop || r.Verb == Fresh { // a server of its own may remember what the task read
+		for _, member := range family {
+			s.Pool.ReleaseTask(member.ID)
+		}
+	}
+	s.Pool.Announce()
+	out.Info, out.Descendants, out.Change, out.Warnings = t.Info(), len(family)-1, r.Brief, s.doubts(r.Brief)
+	return out, nil
+}
