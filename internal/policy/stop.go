@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"math"
@@ -8,11 +9,12 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+	"github.com/go-json-experiment/json"
 )
 
 // Stop holds a brief's stop criteria. A nil field sets no limit.
 type Stop struct {
-	After    *time.Duration `yaml:"after" json:"after,omitzero,format:units"`
+	After    *time.Duration `yaml:"after" json:"after,omitzero"`
 	Calls    *int           `yaml:"calls" json:"calls,omitzero"`
 	Bytes    *Size          `yaml:"bytes" json:"bytes,omitzero"`       // written
 	Failures *int           `yaml:"failures" json:"failures,omitzero"` // in a row, on one tool or host
@@ -57,6 +59,22 @@ func (s Stop) check(found *problems) {
 	if len(s.On) > 0 {
 		found.warn(errors.New("stop.on is kept and shown, but not enforced: it needs a browser that Remit understands"), "stop", "on")
 	}
+}
+
+// plainStop is a Stop without its methods.
+type plainStop Stop
+
+// MarshalJSON gives a duration as text, such as "30m0s".
+func (s Stop) MarshalJSON() ([]byte, error) {
+	return json.Marshal(plainStop(s), json.WithMarshalers(json.MarshalFunc(func(d time.Duration) ([]byte, error) { return json.Marshal(d.String()) })))
+}
+
+// UnmarshalJSON reads what MarshalJSON gives.
+func (s *Stop) UnmarshalJSON(data []byte) error {
+	return json.Unmarshal(data, (*plainStop)(s), json.WithUnmarshalers(json.UnmarshalFunc(func(text []byte, d *time.Duration) (err error) {
+		*d, err = time.ParseDuration(string(bytes.Trim(text, `"`)))
+		return err
+	})))
 }
 
 // A Size is a number of bytes, written like 4096, 500kB or 10MiB.
