@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -179,9 +180,9 @@ func TestRefusalsSayWhyAGrantFallsShort(t *testing.T) {
 		{`stop: {calls: 0}`, `stop: {calls: 5}`, `narrow stop: {calls: 5}`, action.OverBudget},
 		{`stop: {calls: 0}`, ``, `extend stop: {calls: 5}`, ran},
 		{``, ``, `extend stop: {calls: 0}`, ran},
-		{`stop: {after: 1ns}`, `stop: {after: 1h}`, ``, action.Expired},
-		{`stop: {after: 1ns}`, ``, `narrow stop: {after: 1h}`, action.Expired},
-		{`stop: {after: 1ns}`, ``, `extend stop: {after: 1h}`, ran},
+		{`stop: {after: 1ms}`, `stop: {after: 1h}`, ``, action.Expired},
+		{`stop: {after: 1ms}`, ``, `narrow stop: {after: 1h}`, action.Expired},
+		{`stop: {after: 1ms}`, ``, `extend stop: {after: 1h}`, ran},
 		{`autonomy: read`, `autonomy: send`, ``, action.NeedsApproval},
 	} {
 		t.Run(fmt.Sprint(c), func(t *testing.T) {
@@ -193,6 +194,7 @@ func TestRefusalsSayWhyAGrantFallsShort(t *testing.T) {
 					must(0, h.steer(root, map[string]func(policy.Brief) task.Steer{"narrow": task.Narrow, "extend": task.Extend}[verb](brief(keys))))
 				}
 			}
+			time.Sleep(2 * time.Millisecond) // past the shortest life above
 			var child *task.Task
 			steps := []func(){func() { child = h.start(root, c.child) }, change}
 			if first {
