@@ -5,7 +5,7 @@ type Destination struct {
 	Kind     DestinationKind `json:"kind"`
 	Value    string          `json:"value"`
 	Vouched  bool            `json:"vouched"`
-	Receives Class           `json:"receives"`
+	Receives Class           `json:"receives,omitzero"`
 	Origin   string          `json:"origin"`          // who chose it
 	Copied   bool            `json:"copied,omitzero"` // a URL that carries nothing of the task's
 	Barred   bool            `json:"barred,omitzero"` // it is why the call asks or is refused

@@ -16,7 +16,7 @@ import (
 
 func (a *app) taskCommand() *cobra.Command {
 	cmd := parent(&cobra.Command{Use: "task", Short: "Start, watch and steer tasks"},
-		a.taskNewCommand(), a.taskStartCommand(), a.taskDelegateCommand(), a.taskListCommand())
+		a.taskNewCommand(), a.taskStartCommand(), a.taskDelegateCommand(), a.taskListCommand(), a.taskShowCommand(), a.taskReportCommand())
 	cmd.AddCommand(a.steerCommands()...)
 	return cmd
 }

@@ -77,8 +77,8 @@ func briefly(t task.Info) string {
 func (a *app) showRequests(t task.Info) {
 	for _, r := range t.Requests {
 		a.printf("\n%s %s\n", a.style.Bold("Task "+t.ID+" asks for more"), a.style.Dim(roughly(time.Since(r.Time))+" ago"))
-		a.field("Wants", scopeLines(r.Brief)...)
-		a.field("Claim", "The agent says, and nobody has checked: "+cmp.Or(r.Reason, "nothing"))
+		a.wrapped("Wants", scopeLines(r.Brief)...)
+		a.wrapped("Claim", "The agent says, and nobody has checked: "+cmp.Or(r.Reason, "nothing"))
 		if !r.Brief.Empty() {
 			a.printf("  %s\n", a.style.Dim(fmt.Sprintf("remit task extend %s --request %d", t.ID, r.Number)))
 		}

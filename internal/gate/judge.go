@@ -157,7 +157,10 @@ func (j *judgement) record() audit.Call {
 		Number: j.number, Labels: j.task.Labels, Class: d.Class, Destinations: d.Destinations,
 	}
 	if j.call != nil {
-		r.Paths, r.Written = j.call.Paths, j.call.Bytes
+		r.Paths, r.Written, r.Remote = j.call.Paths, j.call.Bytes, j.policy.Spec.Servers[j.Action.Server].Remote
+		if r.Destinations == nil {
+			r.Destinations = j.call.Unjudged() // under observation, a call that is refused early still goes there
+		}
 		if r.Effect = j.call.Contract.Effect; j.call.Forward != nil {
 			r.Arguments = j.call.Forward
 		}

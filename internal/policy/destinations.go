@@ -116,6 +116,14 @@ func (c *Call) Sought() []flow.Value {
 	return values
 }
 
+// Unjudged gives the call's destinations, for a decision that ended before the flow rules.
+func (c *Call) Unjudged() (all []action.Destination) {
+	for _, t := range c.destinations {
+		all = append(all, action.Destination{Kind: t.Kind, Value: t.Text, Origin: "not judged"})
+	}
+	return all
+}
+
 // maxPlanted is the length of the longest text that could come back as a vouched name.
 const maxPlanted = 256
 

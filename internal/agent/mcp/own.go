@@ -50,7 +50,7 @@ var ownTools = map[string]ownTool{
 		call:        (*Session).request,
 	},
 	gate.ReportTool: {
-		description: `When you finish or give up, say what you did. The user sees each claim beside Remit's record of your calls.`,
+		description: `When you finish or give up, say what you did. The user sees each claim beside Remit's record of your calls; one without its tool and target is marked unverified.`,
 		properties: `"summary":{"type":"string"},"claims":{"type":"array","items":{"type":"object","properties":{"text":{"type":"string"},` +
 			`"tool":{"type":"string","description":"The tool that did it."},` +
 			`"target":{"type":"string","description":"The path, URL or recipient of that call."}},"required":["text"]}}`,

@@ -34,7 +34,8 @@ type Call struct {
 	Destinations []action.Destination `json:"destinations,omitempty"`
 	Paths        []string             `json:"paths,omitempty"`
 	Written      int64                `json:"bytes_written,omitzero"`
-	Observed     bool                 `json:"-"` // the verdict was not enforced; "mode": "observe"
+	Remote       bool                 `json:"remote,omitzero"` // its server is reached by URL
+	Observed     bool                 `json:"-"`               // the verdict was not enforced; "mode": "observe"
 	*Outcome                          // nil until it is known
 }
 

@@ -107,12 +107,12 @@ func TestFilters(t *testing.T) {
 		}
 		must(t, l.Later(l.Call(c)))
 	}
-	for f, want := range map[Filter][2]int{ // how many, and the first
+	for f, want := range map[*Filter][2]int{ // how many, and the first
 		{}: {n, 1}, {Task: "t2"}: {1, 2}, {Tool: "*.[x]?"}: {1, 2}, {Verdict: "deny"}: {1, 2}, {Code: action.Held}: {1, 2},
 		{Last: 2}: {2, n - 1}, {Last: 9, Task: "t2"}: {1, 2}, {Tool: "files.*"}: {n - 1, 1},
-		{Since: read(2).Time, Until: read(5).Time}: {3, 3},
+		{Since: read(2).Time, Until: read(5).Time}: {3, 3}, {Tasks: []string{"t2", "t3"}}: {1, 2}, {Tasks: []string{"t1", "t2"}}: {n, 1},
 	} {
-		if got := entries(t, l, f); len(got) != want[0] || got[0].Seq != int64(want[1]) {
+		if got := entries(t, l, *f); len(got) != want[0] || got[0].Seq != int64(want[1]) {
 			t.Errorf("%+v gave %d entries, want %v", f, len(got), want)
 		}
 	}

@@ -25,8 +25,9 @@ const (
 // A Filter chooses entries. The zero Filter chooses every call.
 type Filter struct {
 	Task    string
-	Tool    string // * stands for any text
-	Verdict string // allow, ask or deny
+	Tasks   []string // any of these
+	Tool    string   // * stands for any text
+	Verdict string   // allow, ask or deny
 	Code    action.Code
 	Since   time.Time // inclusive
 	Until   time.Time // exclusive
@@ -48,19 +49,21 @@ func (f Filter) conditions() (c conditions, err error) {
 			c = append(c, condition{test, value})
 		}
 	}
-	add(f.Events, "kind <>", kindOutcome)
-	add(!f.Events, "kind =", kindCall)
-	add(f.Task != "", "task =", f.Task)
-	add(f.Tool != "", "tool GLOB", globEscaper.Replace(f.Tool))
-	add(f.Verdict != "", "verdict =", f.Verdict)
-	add(f.Code != "", "code =", string(f.Code))
-	add(!f.Since.IsZero(), "time >=", f.Since.UnixMicro())
-	add(!f.Until.IsZero(), "time <", f.Until.UnixMicro())
-	return c, nil
+	add(f.Events, "kind <> $%d", kindOutcome)
+	add(!f.Events, "kind = $%d", kindCall)
+	add(f.Task != "", "task = $%d", f.Task)
+	tasks, err := json.Marshal(f.Tasks)
+	add(len(f.Tasks) > 0, "task IN (SELECT value FROM json_each($%d))", string(tasks))
+	add(f.Tool != "", "tool GLOB $%d", globEscaper.Replace(f.Tool))
+	add(f.Verdict != "", "verdict = $%d", f.Verdict)
+	add(f.Code != "", "code = $%d", string(f.Code))
+	add(!f.Since.IsZero(), "time >= $%d", f.Since.UnixMicro())
+	add(!f.Until.IsZero(), "time < $%d", f.Until.UnixMicro())
+	return c, err
 }
 
 type condition struct {
-	test  string
+	test  string // with $%d where the value goes
 	value any
 }
 
@@ -69,8 +72,8 @@ type conditions []condition
 // between gives the WHERE clause that also keeps to a range of records.
 func (c conditions) between(first, last int64) (clause string, args []any) {
 	var tests []string
-	for i, cond := range slices.Concat(c, conditions{{"seq >=", first}, {"seq <=", last}}) {
-		tests = append(tests, fmt.Sprintf("%s $%d", cond.test, i+1))
+	for i, cond := range slices.Concat(c, conditions{{"seq >= $%d", first}, {"seq <= $%d", last}}) {
+		tests = append(tests, fmt.Sprintf(cond.test, i+1))
 		args = append(args, cond.value)
 	}
 	return " WHERE " + strings.Join(tests, " AND "), args
@@ -95,6 +98,17 @@ func (l *Log) Entries(ctx context.Context, f Filter) iter.Seq2[Entry, error] {
 			yield(Entry{}, err)
 		}
 	}
+}
+
+// Count gives the number of entries that f chooses, whatever its Last.
+func (l *Log) Count(ctx context.Context, f Filter) (n int, err error) {
+	where, err := f.conditions()
+	if err = errors.Join(err, l.flush()); err != nil {
+		return 0, err
+	}
+	clause, args := where.between(math.MinInt64, math.MaxInt64)
+	err = l.db.QueryRow(ctx, `SELECT count(*) FROM audit`+clause, args...).Scan(&n)
+	return n, err
 }
 
 // bounds gives the range of records that holds the latest n entries, or all of them.

@@ -32,6 +32,8 @@ func (s *Service) Routes(mux *http.ServeMux) {
 	Answer.Handle(mux, s.answer)
 	Review.Handle(mux, s.review)
 	s.taskRoutes(mux)
+	ShowTask.Handle(mux, s.showTask)
+	ReportTask.Handle(mux, s.reportTask)
 	Explain.Handle(mux, s.explain)
 	Log.Handle(mux, s.Gate.Audit.Entries)
 	Verify.Handle(mux, func(ctx context.Context, _ None) (audit.Report, error) { return s.Gate.Audit.Verify(ctx) })

@@ -1,0 +1,15 @@
+package audit
+
+import "remit/internal/action"
+
+// LetThrough reports whether the gate let the call go on to its server, as observation does
+// whatever the verdict.
+func (c Call) LetThrough() bool {
+	// A change is recorded before it is sent, and so may have no outcome.
+	return c.Verdict == action.Allow || c.Outcome != nil || c.Observed && c.Approval == "" && c.Effect.Changes()
+}
+
+// Sent reports whether the call reached a server, or may have.
+func (c Call) Sent() bool {
+	return c.LetThrough() && c.Code != action.OwnTool && (c.Outcome == nil || c.State != NotSent)
+}

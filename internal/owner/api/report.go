@@ -1,0 +1,82 @@
+package api
+
+import (
+	"context"
+	"errors"
+
+	"remit/internal/gate/approval"
+	"remit/internal/gate/audit"
+	"remit/internal/gate/task"
+	"remit/internal/owner/report"
+	"remit/internal/policy"
+)
+
+// What the owner can ask about what a task did. Its timeline comes from Log.
+const (
+	ShowTask   Endpoint[Who, Shown]         = "/tasks/show"
+	ReportTask Endpoint[Who, report.Report] = "/tasks/report"
+)
+
+// Shown is a task with all that its timeline needs.
+type Shown struct {
+	task.Info
+	Limits      policy.Stop `json:"limits,omitzero"` // the brief's, as the owner has changed them
+	Descendants []task.Info `json:"descendants"`
+	Entries     int         `json:"entries"` // in its whole timeline
+}
+
+// Timeline chooses the entries of the task and its descendants.
+func (s Shown) Timeline() audit.Filter {
+	f := audit.Filter{Tasks: []string{s.ID}, Events: true}
+	for _, d := range s.Descendants {
+		f.Tasks = append(f.Tasks, d.ID)
+	}
+	return f
+}
+
+func show(t *task.Task) Shown {
+	shown := Shown{Info: t.Info(), Limits: t.State().Limits}
+	for _, member := range t.Family()[1:] {
+		shown.Descendants = append(shown.Descendants, member.Info())
+	}
+	return shown
+}
+
+func (s *Service) showTask(ctx context.Context, who Who) (Shown, error) {
+	t, err := s.task(ctx, who)
+	if err != nil {
+		return Shown{}, err
+	}
+	shown := show(t)
+	shown.Entries, err = s.Gate.Audit.Count(ctx, shown.Timeline())
+	return shown, err
+}
+
+func (s *Service) reportTask(ctx context.Context, who Who) (report.Report, error) {
+	t, err := s.task(ctx, who)
+	if err != nil {
+		return report.Report{}, err
+	}
+	shown := show(t)
+	in := report.Input{
+		Task: shown.Info, Filed: t.State().Report, Policy: s.Config().Policy,
+		Open: map[string]approval.State{}, Entries: s.Gate.Audit.Entries(ctx, shown.Timeline()),
+	}
+	for _, member := range t.Family()[1:] {
+		if member.State().Report != nil {
+			in.Reporters = append(in.Reporters, member.ID)
+		}
+	}
+	in.Log, err = s.Gate.Audit.Verify(ctx)
+	for _, state := range []approval.State{approval.Pending, approval.Approved} {
+		open, listErr := s.Gate.Approvals.List(ctx, state)
+		for _, a := range open {
+			in.Open[a.ID] = a.State
+		}
+		err = errors.Join(err, listErr)
+	}
+	if err != nil {
+		return report.Report{}, err
+	}
+	return report.Build(in)
+}
