@@ -20,6 +20,7 @@ type Server struct {
 	URL     string
 	Headers map[string]string
 
+	Credential   Credential // as the entry gives it; see Whose
 	Profile      string
 	Instance     Instance
 	Prefix       bool          // clients see its tools as server__tool
@@ -56,6 +57,7 @@ type serverEntry struct {
 	Cwd         string                   `yaml:"cwd"`
 	URL         string                   `yaml:"url"`
 	Headers     map[string]string        `yaml:"headers"`
+	Credential  Credential               `yaml:"credential"`
 	Profile     profileName              `yaml:"profile"`
 	Tools       map[string]contract.Spec `yaml:"tools"`
 	Annotations annotations              `yaml:"annotations"`
@@ -86,7 +88,7 @@ func (e serverEntry) server(name string) *Server {
 		e.Instance = PerProject
 	}
 	return &Server{
-		Name: name, Command: e.Command, Args: e.Args, Env: e.Env, Cwd: e.Cwd, URL: e.URL, Headers: e.Headers,
+		Name: name, Command: e.Command, Args: e.Args, Env: e.Env, Cwd: e.Cwd, URL: e.URL, Headers: e.Headers, Credential: e.Credential,
 		Profile: string(e.Profile), Instance: e.Instance, Prefix: e.Prefix == nil || *e.Prefix, Timeout: e.Timeout,
 		Sampling: e.Sampling, Elicitation: e.Elicitation, Legacy: e.Generation == "legacy", KeepOnChange: e.OnChange == "keep",
 	}
