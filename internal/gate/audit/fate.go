@@ -1,6 +1,19 @@
 package audit
 
-import "remit/internal/action"
+import (
+	"slices"
+	"strings"
+
+	"remit/internal/action"
+)
+
+// Action gives the kind, server and name of the call.
+func (c Call) Action() (a action.Action) {
+	if a.Server, a.Name, _ = strings.Cut(c.Tool, "."); slices.Contains(action.Kinds, action.Kind(a.Name)) {
+		a.Kind, a.Name = action.Kind(a.Name), ""
+	}
+	return a
+}
 
 // LetThrough reports whether the gate let the call go on to its server, as observation does
 // whatever the verdict.

@@ -27,11 +27,12 @@ type Info struct {
 	Reason string        `json:"reason,omitzero"`
 	Labels action.Labels `json:"labels"`
 
-	Calls     int64     `json:"calls"` // that ran, its descendants' included
-	Bytes     int64     `json:"bytes"`
-	CallsLeft *int64    `json:"calls_left,omitzero"`
-	BytesLeft *int64    `json:"bytes_left,omitzero"`
-	Expires   time.Time `json:"expires,omitzero"` // the earliest on the way to the root
+	Limits    policy.Stop `json:"limits,omitzero"` // its own brief's, as the owner has changed them
+	Calls     int64       `json:"calls"`           // that ran, its descendants' included
+	Bytes     int64       `json:"bytes"`
+	CallsLeft *int64      `json:"calls_left,omitzero"`
+	BytesLeft *int64      `json:"bytes_left,omitzero"`
+	Expires   time.Time   `json:"expires,omitzero"` // the earliest on the way to the root
 
 	Brief      policy.Brief     `json:"brief"`
 	Changes    []Change         `json:"changes,omitempty"`
@@ -48,7 +49,7 @@ func (t *Task) Info() Info {
 	info := Info{
 		ID: t.ID, Depth: t.Depth(), Agent: t.Agent, Project: t.Project, Standing: t.Standing, Created: t.Created, Goal: t.Brief.Goal,
 		Status: Active, Labels: now.Labels, Calls: s.Calls, Bytes: s.Bytes, CallsLeft: now.CallsLeft, BytesLeft: now.BytesLeft,
-		Brief: t.Brief, Changes: s.Changes, Remembered: s.Remembered, Skill: s.Skill,
+		Brief: t.Brief, Limits: s.Limits, Changes: s.Changes, Remembered: s.Remembered, Skill: s.Skill,
 		Requests: slices.DeleteFunc(slices.Clone(s.Requests), func(r Request) bool { return r.Answered }),
 	}
 	if t.Parent != nil {

@@ -8,7 +8,6 @@ import (
 	"remit/internal/gate/audit"
 	"remit/internal/gate/task"
 	"remit/internal/owner/report"
-	"remit/internal/policy"
 )
 
 // What the owner can ask about what a task did. Its timeline comes from Log.
@@ -20,7 +19,6 @@ const (
 // Shown is a task with all that its timeline needs.
 type Shown struct {
 	task.Info
-	Limits      policy.Stop `json:"limits,omitzero"` // the brief's, as the owner has changed them
 	Descendants []task.Info `json:"descendants"`
 	Entries     int         `json:"entries"` // in its whole timeline
 }
@@ -35,7 +33,7 @@ func (s Shown) Timeline() audit.Filter {
 }
 
 func show(t *task.Task) Shown {
-	shown := Shown{Info: t.Info(), Limits: t.State().Limits}
+	shown := Shown{Info: t.Info()}
 	for _, member := range t.Family()[1:] {
 		shown.Descendants = append(shown.Descendants, member.Info())
 	}

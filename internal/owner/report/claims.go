@@ -92,13 +92,6 @@ func keys(e audit.Entry) (targets, others []string) {
 	return targets, others
 }
 
-func actionOf(e audit.Entry) (a action.Action) {
-	if a.Server, a.Name, _ = strings.Cut(e.Tool, "."); slices.Contains(action.Kinds, action.Kind(a.Name)) {
-		a.Kind, a.Name = action.Kind(a.Name), ""
-	}
-	return a
-}
-
 // neededArguments gives a call's arguments if match could need them, so that others are not kept.
 func (b *builder) neededArguments(e audit.Entry) jsontext.Value {
 	if b.byTool[e.Tool] == nil {
@@ -110,7 +103,7 @@ func (b *builder) neededArguments(e audit.Entry) jsontext.Value {
 // argumentKeys reads the whole values in a call's arguments, such as an order's number. What a call
 // merely says in its text is never its target.
 func (b *builder) argumentKeys(e audit.Entry) (keys []string) {
-	arguments, _ := b.Policy.Contract(actionOf(e), policy.Tool{}).ReadArguments(e.Arguments) // unreadable ones name nothing
+	arguments, _ := b.Policy.Contract(e.Action(), policy.Tool{}).ReadArguments(e.Arguments) // unreadable ones name nothing
 	for _, leaf := range arguments.Leaves {
 		if !leaf.Roles.Has(contract.Text) && len(leaf.Text) <= scope.MaxPath {
 			keys = append(keys, b.readings(leaf.Text)...)

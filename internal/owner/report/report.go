@@ -210,7 +210,7 @@ func (b *builder) add(e audit.Entry, end ending) {
 
 // addLeft notes each place outside this machine to which a call that was sent took data.
 func (b *builder) addLeft(e audit.Entry) {
-	a := actionOf(e)
+	a := e.Action()
 	if a.Kind == action.ResourceList || a.Kind == action.TemplateList {
 		return // a list has no arguments
 	}
