@@ -62,7 +62,7 @@ func (r Report) outline() outline {
 		}
 	}
 	if empty != nil {
-		o.sections = append(o.sections, section{title: "Nothing on record", intro: "Under: " + strings.Join(empty, "; ") + "."})
+		o.sections = append(o.sections, section{title: "Nothing else", intro: "The log has nothing under these headings: " + strings.Join(empty, "; ") + "."})
 	}
 	return o
 }
@@ -78,7 +78,7 @@ func (r Report) briefSection() section {
 	if r.Status == task.Active {
 		add("Status", line{own: "active: it has not stopped, so this report may grow."})
 	} else {
-		add("Status", line{strings.ReplaceAll(r.Status, "_", " ") + ":", r.Stopped})
+		add("Status", line{strings.ReplaceAll(r.Status, "_", " ") + ".", r.Stopped})
 	}
 	add("Labels", line{own: r.Labels.String()})
 	if r.Log.OK {
@@ -113,7 +113,7 @@ func (r Report) claimSection() section {
 		s.items = append(s.items, it)
 	}
 	if r.Reporters != nil {
-		s.items = append(s.items, item{"See also", []line{{own: "The reports filed by sub-tasks: " + strings.Join(r.Reporters, ", ") + "."}}})
+		s.items = append(s.items, item{"See also", []line{{own: "The reports filed by subtasks: " + strings.Join(r.Reporters, ", ") + "."}}})
 	}
 	return s
 }
@@ -130,7 +130,7 @@ func (r Report) rowItem(row *Row) item {
 		facts = append(facts, fmt.Sprint(row.Calls, " calls"))
 	}
 	if row.Task != r.Task && row.Task != "" {
-		facts = append(facts, "by sub-task "+row.Task)
+		facts = append(facts, "by subtask "+row.Task)
 	}
 	lead := ""
 	if facts != nil {
