@@ -79,7 +79,7 @@ func (a *app) root() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Connect agents:", []*cobra.Command{a.mcpCommand(), a.serveCommand(), a.downCommand(), a.taskCommand()}},
+		{"Connect agents:", []*cobra.Command{a.mcpCommand(), a.serveCommand(), a.downCommand(), a.taskCommand(), a.keysCommand()}},
 		{"Answer questions:", []*cobra.Command{a.approvalsCommand(), a.approveCommand(), a.denyCommand(), a.reviewCommand()}},
 		{"See what would happen, and what did:", []*cobra.Command{a.explainCommand(), a.logCommand()}},
 	} {

@@ -31,6 +31,8 @@ type Server struct {
 	KeepOnChange bool // a tool whose descriptions alone changed goes on under its pinned text
 	AdHoc        bool // it came from a command line, not from the file
 
+	Audience string // of the signed grants that it gets, or "" if it gets none
+
 	expanded []string // what Resolve read from the environment and from files
 }
 
@@ -69,6 +71,9 @@ type serverEntry struct {
 	Generation  generation               `yaml:"generation"`
 	OnChange    onChange                 `yaml:"on_change"`
 	Receives    action.Class             `yaml:"receives"`
+
+	ForwardGrant bool   `yaml:"forward_grant"`
+	Audience     string `yaml:"audience"`
 }
 
 type annotations string
@@ -91,6 +96,7 @@ func (e serverEntry) server(name string) *Server {
 		Name: name, Command: e.Command, Args: e.Args, Env: e.Env, Cwd: e.Cwd, URL: e.URL, Headers: e.Headers, Credential: e.Credential,
 		Profile: string(e.Profile), Instance: e.Instance, Prefix: e.Prefix == nil || *e.Prefix, Timeout: e.Timeout,
 		Sampling: e.Sampling, Elicitation: e.Elicitation, Legacy: e.Generation == "legacy", KeepOnChange: e.OnChange == "keep",
+		Audience: e.audience(name),
 	}
 }
 

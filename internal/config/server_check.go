@@ -27,7 +27,7 @@ var (
 	// ownHeaders frame a request, so only the transport may set them.
 	ownHeaders = []string{
 		"accept", "connection", "content-length", "content-type", "host", "transfer-encoding",
-		"last-event-id", "mcp-method", "mcp-name", "mcp-protocol-version", "mcp-session-id",
+		"last-event-id", "mcp-method", "mcp-name", "mcp-protocol-version", "mcp-session-id", "remit-grant",
 	}
 )
 
@@ -68,6 +68,7 @@ func (c *checker) server(name string, e serverEntry, o Options) {
 	if has("timeout") && e.Timeout == 0 {
 		fail(`"timeout" must be more than 0; remove it for the default`, "timeout")
 	}
+	checkAudience(name, e, has("audience"), fail)
 	checkEnvNames(e.Env, fail)
 	checkHeaderNames(e.Headers, fail)
 	checkTemplates(e.server(name), fail)

@@ -141,6 +141,7 @@ func (g *gateway) listenHTTP(ctx context.Context) error {
 		}
 		return t.ID, s.(*mcp.Session), nil
 	}, nil))
+	g.handleGrants(mux)
 	g.serveHTTP(ctx, l, mux)
 	g.Log.Info("serving MCP over HTTP", "url", "http://"+l.Addr().String()+"/mcp")
 	return nil

@@ -120,6 +120,9 @@ func Run(ctx context.Context, o Options) (err error) {
 	if g.gate, err = gate.Open(ctx, db, log, g.pool, g.asked, o.Log); err != nil {
 		return err
 	}
+	if g.gate.Issuer, err = Issuer(o.Home); err != nil {
+		return err
+	}
 	return g.serve(ctx, cfg)
 }
 

@@ -16,6 +16,7 @@ import (
 	"remit/internal/gate/label"
 	"remit/internal/gate/seen"
 	"remit/internal/gate/task"
+	"remit/internal/identity"
 	"remit/internal/policy"
 	"remit/internal/store"
 	"remit/internal/wire"
@@ -69,6 +70,7 @@ type Gate struct {
 	Audit     *audit.Log
 	Labels    *label.Paths
 	Releases  *label.Releases
+	Issuer    *identity.Issuer // signs grants; without it, a call that needs one is not sent
 
 	db      *store.DB
 	seen    *seen.Memory

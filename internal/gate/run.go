@@ -127,7 +127,7 @@ func (g *Gate) send(ctx context.Context, j *judgement) (answer Answer, outcome a
 		run = j.Run
 	}
 	began := time.Now()
-	result, err := run(ctx, g.message(j))
+	result, err := g.signed(ctx, j, run, g.message(j))
 	outcome.Took = time.Since(began)
 	if err == nil {
 		if outcome.State = audit.Done; result.Is("isError") {

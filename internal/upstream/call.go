@@ -82,7 +82,7 @@ func (k *call) run(c *conn, header http.Header) (wire.Object, error) {
 	}
 	params := k.Params
 	for round := range MaxRounds {
-		result, err := c.roundTrip(k.ctx, &exchange{call: k}, k.Method, params, header)
+		result, err := k.send(c, params, header)
 		if err != nil {
 			return nil, k.failure(c, round, err)
 		}
@@ -99,6 +99,20 @@ func (k *call) run(c *conn, header http.Header) (wire.Object, error) {
 		}
 	}
 	return nil, fmt.Errorf("the server still asks for input after the limit of %d rounds", MaxRounds)
+}
+
+// send makes one round. Each has a grant of its own, since the last one is spent and may have expired.
+func (k *call) send(c *conn, params wire.Object, header http.Header) (wire.Object, error) {
+	x := &exchange{call: k}
+	if k.Grant != nil {
+		var err error
+		if x.grant, err = k.Grant(); err != nil {
+			return nil, &NotSentError{Err: err}
+		} else if x.grant != "" {
+			params = params.With("_meta", params.Object("_meta").With(wire.MetaGrant, wire.String(x.grant)).JSON())
+		}
+	}
+	return c.roundTrip(k.ctx, x, k.Method, params, header)
 }
 
 func (k *call) failure(c *conn, round int, err error) error {

@@ -54,6 +54,7 @@ type conn struct {
 
 // An exchange is one request that awaits its answer.
 type exchange struct {
+	grant   string                     // the signed grant that it carries, if any
 	call    *call                      // nil for this package's own requests
 	acked   func(accepted wire.Object) // set only on a listen stream
 	outcome chan outcome
@@ -117,7 +118,7 @@ func (c *conn) roundTrip(ctx context.Context, x *exchange, method string, params
 
 	m := wire.Message{ID: strconv.AppendInt(nil, id, 10), Method: method}
 	m.Params = c.withMeta(params, x.call, m.ID)
-	if err = c.transport.Send(ctx, m, c.headers(m, header)); err == nil {
+	if err = c.transport.Send(ctx, m, withGrant(c.headers(m, header), x.grant)); err == nil {
 		select {
 		case o := <-x.outcome:
 			return o.result, o.err

@@ -3,6 +3,7 @@ package upstream
 import (
 	"cmp"
 	"context"
+	"maps"
 	"net/http"
 	"slices"
 	"time"
@@ -78,6 +79,16 @@ func (c *conn) headers(m wire.Message, params http.Header) http.Header {
 		header[name] = values
 	}
 	return header
+}
+
+// withGrant repeats a signed grant in a header, for a receiver that checks before it reads the body.
+func withGrant(header http.Header, grant string) http.Header {
+	if grant == "" {
+		return header
+	}
+	all := http.Header{wire.HeaderGrant: {grant}}
+	maps.Copy(all, header)
+	return all
 }
 
 // paramHeaders gives the Mcp-Param headers of a request.

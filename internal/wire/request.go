@@ -2,6 +2,12 @@ package wire
 
 import "context"
 
+// Where a signed grant travels.
+const (
+	MetaGrant   = "remit/grant"
+	HeaderGrant = "Remit-Grant"
+)
+
 // A Request is a client's request, free of generation and transport. The side that faces clients
 // makes one, and the side that faces servers sends it; neither knows how the other speaks.
 //
@@ -21,6 +27,9 @@ type Request struct {
 	// Owner names the task behind the request. What a server sends without saying which call it
 	// belongs to is delivered only while every call in flight has the same Owner.
 	Owner string
+	// Grant gives the signed grant for one round, just before that is sent, or "" for none. After an
+	// error the round is not sent. Nil if the server gets no grants.
+	Grant func() (string, error)
 
 	// Progress takes the params of a progress notification, less the token. Nil if none is wanted.
 	Progress func(params Object)

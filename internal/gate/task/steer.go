@@ -93,6 +93,7 @@ func Fresh() Steer {
 	return Steer{event: "task_fresh", apply: func(t *Task) error {
 		s := &t.state
 		s.Status, s.Reason, s.Calls, s.Bytes, s.Failures, s.Followed = Running, "", 0, 0, nil, nil
+		t.revoke()
 		if s.Limits.After != nil {
 			s.Expires = time.Now().Add(*s.Limits.After)
 		}
@@ -134,6 +135,8 @@ func change(event string, brief policy.Brief, extends bool) Steer {
 		}
 		if extends {
 			s.Requests = answered(s.Requests)
+		} else {
+			t.revoke()
 		}
 		return nil
 	}}

@@ -57,6 +57,8 @@ type State struct {
 	Reason  string    `json:"reason,omitzero"` // why it stopped
 	Expires time.Time `json:"expires,omitzero"`
 	Born    int       `json:"born,omitzero"`
+	// RevokedAt is the generation at which it was last narrowed or made fresh.
+	RevokedAt int `json:"revoked_at,omitzero"`
 
 	Limits   policy.Stop    `json:"limits,omitzero"` // the brief's, as the owner has changed them
 	Calls    int64          `json:"calls,omitzero"`  // that ran, its descendants' included

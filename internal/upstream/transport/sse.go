@@ -49,8 +49,8 @@ func (r *Remote) OpenSSE(ctx context.Context, peer Peer) (*SSE, error) {
 }
 
 // Send posts m.
-func (t *SSE) Send(ctx context.Context, m wire.Message, _ http.Header) error {
-	resp, err := t.remote.do(ctx, http.MethodPost, t.endpoint, m.Append(nil), postHeader)
+func (t *SSE) Send(ctx context.Context, m wire.Message, header http.Header) error {
+	resp, err := t.remote.do(ctx, http.MethodPost, t.endpoint, m.Append(nil), postHeader, header)
 	if err != nil {
 		return err
 	}

@@ -11,9 +11,9 @@ import (
 	"remit/internal/wire"
 )
 
-// checkSite keeps web pages out. After DNS rebinding Origin agrees with Host, so each is checked
+// CheckSite keeps web pages out. After DNS rebinding Origin agrees with Host, so each is checked
 // against what is allowed and not against the other.
-func checkSite(r *http.Request, hosts []string) error {
+func CheckSite(r *http.Request, hosts []string) error {
 	if !allowedHost(r.Host, hosts) {
 		return fmt.Errorf("the Host %.100q is not one that Remit serves; use a loopback address", r.Host)
 	}

@@ -16,7 +16,7 @@ import (
 func (s *Server) HTTP(auth func(bearer string) (owner string, h Handler, err error), hosts []string) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		v := &visit{server: s, response: response{w: w}, r: r}
-		if err := checkSite(r, hosts); err != nil {
+		if err := CheckSite(r, hosts); err != nil {
 			v.refuse(http.StatusForbidden, nil, err)
 			return
 		}
