@@ -13,7 +13,6 @@ import (
 
 // How much of a long list the text shows. JSON has it all.
 const (
-	checkWidth  = 100
 	notesShown  = 4
 	causesShown = 12
 )
@@ -22,7 +21,7 @@ func (a *app) showCheck(found api.Checked) {
 	r := &found.Report
 	a.printf("Policy %s, pins %s: %s could run.\n", r.Policy, r.Pins, plural(len(r.Tools), "tool"))
 	if len(r.Unlisted) > 0 {
-		a.wrapped("", "Analysed from contracts alone, since their tools are not known: "+strings.Join(r.Unlisted, ", ")+".")
+		a.hang("", "Analysed from contracts alone, since their tools are not known: "+strings.Join(r.Unlisted, ", ")+".")
 	}
 	if found.Stale != nil {
 		a.showStale(r, found.Stale)
@@ -46,25 +45,12 @@ func (a *app) showCheck(found api.Checked) {
 
 func (a *app) section(title string) { a.printf("\n%s\n", a.style.Bold(title)) }
 
-// wrapped prints text after a lead, with its later lines under its first.
-func (a *app) wrapped(lead, text string) {
-	line, empty := lead, true
-	for word := range strings.FieldsSeq(term.Line(text)) {
-		if !empty && term.Width(line)+1+term.Width(word) > checkWidth {
-			a.printf("%s\n", line)
-			line, empty = strings.Repeat(" ", term.Width(lead)), true
-		}
-		if !empty {
-			line += " "
-		}
-		line, empty = line+word, false
-	}
-	a.printf("%s\n", line)
-}
+// hang prints text after a lead, with its later lines under its first.
+func (a *app) hang(lead, text string) { a.printf("%s", term.Hang(lead, term.Width(lead), text)) }
 
 func (a *app) showSources(r *reach.Report) {
 	a.section("What a task could read")
-	a.wrapped("  untrusted  ", reach.Summary(reach.Names(r.Untrusted, nil)))
+	a.hang("  untrusted  ", reach.Summary(reach.Names(r.Untrusted, nil)))
 	for _, class := range []action.Class{action.Private, action.Secret} {
 		lead := fmt.Sprintf("  %-11s", class)
 		for _, files := range []bool{false, true} {
@@ -72,9 +58,9 @@ func (a *app) showSources(r *reach.Report) {
 			if tools == nil {
 				continue
 			} else if files {
-				a.wrapped(lead, "credential files and files labelled secret, through "+reach.Summary(tools))
+				a.hang(lead, "credential files and files labelled secret, through "+reach.Summary(tools))
 			} else {
-				a.wrapped(lead, reach.Summary(tools))
+				a.hang(lead, reach.Summary(tools))
 			}
 			lead = strings.Repeat(" ", len(lead))
 		}
@@ -90,17 +76,17 @@ func (a *app) showOutlets(r *reach.Report) {
 			for _, p := range o.Paths {
 				guards = append(guards, strings.TrimPrefix(p.Load()+": "+p.Guard.Title(), "influence: "))
 			}
-			a.wrapped("    ", reach.Summary(o.Tools))
-			a.wrapped("      → ", strings.Join(guards, "; "))
+			a.hang("    ", reach.Summary(o.Tools))
+			a.hang("      → ", strings.Join(guards, "; "))
 		}
 	}
 	a.printf("\n")
 	detours := slices.DeleteFunc(slices.Clone(r.Paths), func(p reach.Path) bool { return p.Via == nil })
 	for _, paths := range reach.GroupBy(detours, reach.Path.Load) {
 		p := slices.MinFunc(paths, func(p, q reach.Path) int { return int(p.Guard) - int(q.Guard) })
-		a.wrapped("  ", fmt.Sprintf("%q: a label could be lost through %s. %s", p.Load(), reach.Summary(p.Via), p.Fix))
+		a.hang("  ", fmt.Sprintf("%q: a label could be lost through %s. %s", p.Load(), reach.Summary(p.Via), p.Fix))
 	}
-	a.wrapped("  ", `"vouched only" runs unasked just to destinations that you chose. The rule "ask: TOOL" would make `+
+	a.hang("  ", `"vouched only" runs unasked just to destinations that you chose. The rule "ask: TOOL" would make `+
 		`such a path ask, and "deny: TOOL" would close any path.`)
 }
 
@@ -112,11 +98,11 @@ func (a *app) showUnguarded(r *reach.Report) {
 	paths := slices.DeleteFunc(slices.Clone(r.Paths), func(p reach.Path) bool { return p.Guard != reach.Nothing })
 	causes := reach.GroupBy(paths, func(p reach.Path) string { return p.Why + p.Fix })
 	for i, alike := range causes[:min(len(causes), causesShown)] {
-		a.wrapped(fmt.Sprintf("%3d. ", i+1), alike[0].Why)
+		a.hang(fmt.Sprintf("%3d. ", i+1), alike[0].Why)
 		for _, same := range reach.GroupBy(alike, func(p reach.Path) reach.Way { return p.Way }) {
-			a.wrapped("     Path  ", describePaths(same))
+			a.hang("     Path  ", describePaths(same))
 		}
-		a.wrapped("     Fix   ", alike[0].Fix)
+		a.hang("     Fix   ", alike[0].Fix)
 	}
 	a.more(len(causes) - causesShown)
 }
@@ -153,14 +139,14 @@ func (a *app) showStale(r *reach.Report, stale *api.Stale) {
 			for _, c := range alike {
 				paths = append(paths, c.Path)
 			}
-			a.wrapped(lead, fmt.Sprintf("%s: %s (was %s)", describePaths(paths), changedGuard(alike[0].Guard), changedGuard(alike[0].Was)))
+			a.hang(lead, fmt.Sprintf("%s: %s (was %s)", describePaths(paths), changedGuard(alike[0].Guard), changedGuard(alike[0].Was)))
 		}
 	}
 	list("  new     ", stale.Opened)
 	list("  closed  ", stale.Closed)
 	sources := reach.Names(slices.Concat(stale.Untrusted, stale.Sensitive), nil)
 	if sources != nil {
-		a.wrapped("  new     ", "sources: "+reach.Summary(sources))
+		a.hang("  new     ", "sources: "+reach.Summary(sources))
 	} else if len(stale.Opened)+len(stale.Closed) == 0 {
 		a.printf("  No path opened or closed.\n")
 	}
@@ -179,10 +165,10 @@ func (a *app) showExceptions(r *reach.Report) {
 		a.section("Exceptions that you made")
 	}
 	for _, w := range r.Waivers {
-		a.wrapped("  despite  ", w.Rule+": a fooled model could use "+reach.Summary(w.Tools)+" as if it had read nothing untrusted")
+		a.hang("  despite  ", w.Rule+": a fooled model could use "+reach.Summary(w.Tools)+" as if it had read nothing untrusted")
 	}
 	for _, f := range r.Follows {
-		a.wrapped("  follow   ", fmt.Sprintf("%s: a task could follow %s, and its choice among them could leak a few bits", f.Party, plural(f.Limit, "link")))
+		a.hang("  follow   ", fmt.Sprintf("%s: a task could follow %s, and its choice among them could leak a few bits", f.Party, plural(f.Limit, "link")))
 	}
 }
 
@@ -191,17 +177,17 @@ func (a *app) showNotes(notes []reach.Note) {
 		a.section("Design notes")
 	}
 	for _, alike := range reach.GroupBy(notes, func(n reach.Note) reach.NoteKind { return n.Kind }) {
-		a.wrapped("  ", alike[0].Text+" "+alike[0].Fix)
+		a.hang("  ", alike[0].Text+" "+alike[0].Fix)
 		if alike[0].Detail == "" && alike[0].Kind != reach.ConfigWarning {
 			var tools []string
 			for _, n := range alike {
 				tools = append(tools, n.Subject)
 			}
-			a.wrapped("    ", reach.Summary(tools))
+			a.hang("    ", reach.Summary(tools))
 			continue
 		}
 		for _, n := range alike[:min(len(alike), notesShown)] {
-			a.wrapped("    ", strings.TrimSuffix(n.Subject+": "+n.Detail, ": "))
+			a.hang("    ", strings.TrimSuffix(n.Subject+": "+n.Detail, ": "))
 		}
 		a.more(len(alike) - notesShown)
 	}

@@ -20,6 +20,7 @@ type Server struct {
 	URL     string
 	Headers map[string]string
 
+	Credential   Credential // as the entry gives it; see Whose
 	Profile      string
 	Instance     Instance
 	Prefix       bool          // clients see its tools as server__tool
@@ -29,6 +30,8 @@ type Server struct {
 	Legacy       bool // it is opened with initialize, even if it also speaks the modern generation
 	KeepOnChange bool // a tool whose descriptions alone changed goes on under its pinned text
 	AdHoc        bool // it came from a command line, not from the file
+
+	Audience string // of the signed grants that it gets, or "" if it gets none
 
 	expanded []string // what Resolve read from the environment and from files
 }
@@ -56,6 +59,7 @@ type serverEntry struct {
 	Cwd         string                   `yaml:"cwd"`
 	URL         string                   `yaml:"url"`
 	Headers     map[string]string        `yaml:"headers"`
+	Credential  Credential               `yaml:"credential"`
 	Profile     profileName              `yaml:"profile"`
 	Tools       map[string]contract.Spec `yaml:"tools"`
 	Annotations annotations              `yaml:"annotations"`
@@ -67,6 +71,9 @@ type serverEntry struct {
 	Generation  generation               `yaml:"generation"`
 	OnChange    onChange                 `yaml:"on_change"`
 	Receives    action.Class             `yaml:"receives"`
+
+	ForwardGrant bool   `yaml:"forward_grant"`
+	Audience     string `yaml:"audience"`
 }
 
 type annotations string
@@ -86,9 +93,10 @@ func (e serverEntry) server(name string) *Server {
 		e.Instance = PerProject
 	}
 	return &Server{
-		Name: name, Command: e.Command, Args: e.Args, Env: e.Env, Cwd: e.Cwd, URL: e.URL, Headers: e.Headers,
+		Name: name, Command: e.Command, Args: e.Args, Env: e.Env, Cwd: e.Cwd, URL: e.URL, Headers: e.Headers, Credential: e.Credential,
 		Profile: string(e.Profile), Instance: e.Instance, Prefix: e.Prefix == nil || *e.Prefix, Timeout: e.Timeout,
 		Sampling: e.Sampling, Elicitation: e.Elicitation, Legacy: e.Generation == "legacy", KeepOnChange: e.OnChange == "keep",
+		Audience: e.audience(name),
 	}
 }
 
