@@ -14,7 +14,7 @@ rules: [{allow: mail.send}]
 
 func TestCheckPointsOutWhatChanged(t *testing.T) {
 	w := newWorld(t)
-	mail := w.mock("mail", script{Tools: named("read", "send")})
+	mail := w.mock("mail", script{Tools: []tool{{Name: "read"}, {Name: "send", Schema: `{"properties":{"to":{},"body":{}}}`}}})
 	w.config(checkedServers)
 	equal(t, w.json("check", "--offline").at("unlisted"), doc(`["mail"]`))
 	equal(t, len(mail.received("started")), 0)

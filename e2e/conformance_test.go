@@ -75,7 +75,7 @@ func (w *world) conformanceConfig(reach, policy string) {
 	if policy == "contracts" {
 		w.config(fmt.Sprintf(server, "tools: {"+strings.Join(tools, ": {effect: read}, ")+": {effect: read}}"))
 	} else {
-		w.config(fmt.Sprintf(server, "annotations: trust") + "rules:\n  - allow: [suite." + strings.Join(tools, ", suite.") + "]")
+		w.config(fmt.Sprintf(server, "annotations: trust") + "rules:\n  - despite: influence\n    allow: [suite." + strings.Join(tools, ", suite.") + "]")
 	}
 }
 

@@ -75,7 +75,8 @@ func TestGuards(t *testing.T) {
 		{"", allow + party("*@*.com"), send, "nothing"},
 		{"", allow + party("*@*"), send, "nothing"},
 		{"", allow + party("*"), send, "nothing"},
-		{"", party("*@gmail.com") + "rules: [{allow: mail.send, recipients: ['*@corp.example']}]", send, "vouched"},
+		// With no schema, an argument that has no role could name the stranger.
+		{"", party("*@gmail.com") + "rules: [{allow: mail.send, recipients: ['*@corp.example']}]", "mail.send:argument:private", "nothing"},
 		{"", "parties: [{match: ['*'], receives: public}]", fetch, "asks"},
 		{"", party("*.corp.example"), fetch, "vouched"},
 		{"", party("github.com/acme"), fetch, "vouched"},
