@@ -27,7 +27,7 @@ func TestCheckPointsOutWhatChanged(t *testing.T) {
 	w.remit("check", "--brief", w.write("brief.yaml", "{goal: Send., recipients: [lin@gmail.com]}")).ok()
 	opened := w.remit("check", "--format", "json").exits(1).doc().at("stale.opened")
 	contains(t, strings.Join(opened.each("id", "guard", "was"), "\n"), "mail.send:recipient:private nothing vouched")
-	contains(t, w.remit("check").exits(1).stdout, `A stranger could match "*@gmail.com"`, "receives: public")
+	contains(t, w.remit("check").exits(1).stdout, `A stranger could match "*@gmail.com"`, "give its party")
 
 	w.config(checkedServers)
 	contains(t, w.remit("check", "--config", filepath.Join(w.home, "remit.yaml")).ok().stdout, "the policy changed", "closed  private → mail.send → a recipient")
