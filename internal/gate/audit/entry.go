@@ -65,6 +65,7 @@ type Event struct {
 	Tool    string    `json:"tool,omitempty"`
 	Subject string    `json:"subject,omitempty"`
 	Text    string    `json:"text,omitempty"`
+	Brief   string    `json:"brief,omitempty"` // as JSON, where a task begins
 }
 
 // An Entry is a call with its latest outcome, or an event. Its JSON is one flat object.
@@ -72,7 +73,7 @@ type Entry struct {
 	Seq int64
 	Call
 	// Event is the name of an event, and empty for a call. Of Call, an event has Time, User, Task and Tool.
-	Event, Subject, Text string
+	Event, Subject, Text, Brief string
 }
 
 const observeMode = "observe"
@@ -122,7 +123,7 @@ func (e Entry) MarshalJSON() ([]byte, error) {
 		return json.Marshal(flatten(e.Seq, e.Call))
 	}
 	return json.Marshal(flatEvent{e.Seq, Event{
-		Time: e.Time, Name: e.Event, User: e.User, Task: e.Task, Tool: e.Tool, Subject: e.Subject, Text: e.Text,
+		Time: e.Time, Name: e.Event, User: e.User, Task: e.Task, Tool: e.Tool, Subject: e.Subject, Text: e.Text, Brief: e.Brief,
 	}})
 }
 
@@ -133,11 +134,12 @@ func (e *Entry) UnmarshalJSON(data []byte) error {
 		Event   string `json:"event"`
 		Subject string `json:"subject"`
 		Text    string `json:"text"`
+		Brief   string `json:"brief"`
 	}
 	if err := json.Unmarshal(data, &flat); err != nil {
 		return err
 	}
-	*e = Entry{Seq: flat.Seq, Call: flat.Call, Event: flat.Event, Subject: flat.Subject, Text: flat.Text}
+	*e = Entry{Seq: flat.Seq, Call: flat.Call, Event: flat.Event, Subject: flat.Subject, Text: flat.Text, Brief: flat.Brief}
 	e.Observed = flat.Mode == observeMode
 	if e.Outcome != nil {
 		e.Took = flat.duration()

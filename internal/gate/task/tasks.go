@@ -152,6 +152,9 @@ func (ts *Tasks) insert(t *Task) (token string, err error) {
 		hash = sql.NullString{String: hashToken(token), Valid: true}
 	}
 	event := audit.Event{Name: "task_started", User: t.Owner, Task: t.ID, Subject: t.Project, Text: t.Brief.Goal}
+	if !t.Standing {
+		event.Brief = describe(t.Brief)
+	}
 	if t.Parent == nil {
 		t.state.Labels = t.firstLabels()
 		t.tree = &tree{stored: t.state.Labels}
