@@ -10,16 +10,16 @@ import (
 // If the code is NeedsLookups, the gate runs them and decides again.
 func (p *Policy) Decide(t *Task, c *Call, f Facts) action.Decision {
 	d, refused := p.admit(t, c, f)
+	if refused && d.Code == action.InvalidArguments && p.Hidden(t, c.Action, Tool{}) {
+		// A fault in the arguments would describe a tool that the model cannot see, so its name alone is judged.
+		if byName, _ := p.permit(t, &Call{Action: c.Action, Tool: c.Tool, Contract: c.Contract}, Facts{}); byName.Verdict == action.Deny {
+			return byName
+		}
+	}
 	if refused {
 		return d
 	}
-	if refusal, refused := p.applyGrant(t, c, f); refused {
-		return refusal
-	}
-	d, waived := p.applyRules(t, c, f)
-	if d.Code == action.DeniedByRule && t.Grant.Names(c.Tool) {
-		d.Code = action.NotGranted
-	}
+	d, waived := p.permit(t, c, f)
 	if d.Verdict == action.Deny {
 		return d
 	}
@@ -30,6 +30,17 @@ func (p *Policy) Decide(t *Task, c *Call, f Facts) action.Decision {
 		return refusal
 	}
 	return d
+}
+
+// permit applies the grant, and then the rules.
+func (p *Policy) permit(t *Task, c *Call, f Facts) (d action.Decision, waived bool) {
+	if refusal, refused := p.applyGrant(t, c, f); refused {
+		return refusal, false
+	}
+	if d, waived = p.applyRules(t, c, f); d.Code == action.DeniedByRule && t.Grant.Names(c.Tool) {
+		d.Code = action.NotGranted
+	}
+	return d, waived
 }
 
 // DecideLookup judges a check's lookup, which the owner asked for: it needs no grant and no rule.

@@ -43,7 +43,11 @@ var ownerCommand = regexp.MustCompile(`(?i)(^|[\s;&|(/\\` + "`" + `"'])remit(\.e
 
 // protect keeps Remit itself out of reach. No rule and no mode opens it.
 func (p *Policy) protect(_ *Task, c *Call, f Facts) (action.Decision, bool) {
-	if f.Err != nil || len(f.Paths) < len(c.Paths) || len(f.Guessed) < len(c.Guessed.Paths) {
+	if inside, ok := errors.AsType[scope.InsideError](f.Err); ok {
+		d := argumentFault(inside.Err)
+		d.Advice = "Not everything in " + inside.Folder + " can be examined, so the call did not run. Name its files one by one, or tell the user."
+		return *d, true
+	} else if f.Err != nil || len(f.Paths) < len(c.Paths) || len(f.Guessed) < len(c.Guessed.Paths) {
 		return *argumentFault(cmp.Or(f.Err, errors.New("the paths were not examined"))), true
 	}
 	refuse := func(subject, what string) (action.Decision, bool) {

@@ -44,8 +44,10 @@ func Survey(paths []string, base string, whole bool) ([]scope.Path, error) {
 			continue
 		}
 		w := walk{found: found, walked: map[string]bool{}}
-		if err := w.folder(folder, ""); err != nil {
+		if err := w.folder(folder, ""); errors.Is(err, errTooMany) {
 			return nil, err
+		} else if err != nil {
+			return nil, scope.InsideError{Folder: folder.Written, Err: err}
 		}
 		found, inside[i] = w.found, w.names
 		if places += (len(w.names) + 1) * (len(named) - 1); places > maxPlaces {

@@ -127,3 +127,12 @@ func Within(path, dir string) (rest string, ok bool) {
 	}
 	return strings.CutPrefix(rest, "/")
 }
+
+// An InsideError is a fault met inside a folder that a call names. Err may name what the model has not seen.
+type InsideError struct {
+	Folder string
+	Err    error
+}
+
+func (e InsideError) Error() string { return e.Err.Error() }
+func (e InsideError) Unwrap() error { return e.Err }
