@@ -29,7 +29,7 @@ func notRecorded(err error) action.Decision {
 }
 
 func tooManyApprovals(limit int) action.Decision {
-	return firm(action.TooManyApprovals, fmt.Sprintf("The task has %d questions waiting, which is approvals.max_open.", limit),
+	return firm(action.TooManyApprovals, fmt.Sprintf("The task and its tree have %d questions waiting, which is approvals.max_open.", limit),
 		fmt.Sprintf("This call needs approval, and the limit of %d open approvals is reached. Wait until the user has answered some.", limit))
 }
 

@@ -143,9 +143,11 @@ func (b *Book) Waiting(ctx context.Context) (n int, err error) {
 	return n, err
 }
 
-// Pending counts a task's approvals that wait for the owner.
+// Pending counts the approvals that wait for the owner in a task's whole tree, so that delegating
+// gives an agent no more questions.
 func (*Book) Pending(tx *store.Tx, task string) (n int, err error) {
-	err = tx.QueryRow("SELECT count(*) FROM approvals WHERE task = $1 AND state = $2 AND expires > $3", task, Pending, time.Now().UnixMilli()).Scan(&n)
+	err = tx.QueryRow(`SELECT count(*) FROM approvals WHERE state = $2 AND expires > $3
+		AND task IN (SELECT id FROM tasks WHERE root = (SELECT root FROM tasks WHERE id = $1))`, task, Pending, time.Now().UnixMilli()).Scan(&n)
 	return n, err
 }
 
