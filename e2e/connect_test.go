@@ -120,6 +120,10 @@ func TestACommandIsGuardedWithNoConfig(t *testing.T) {
 	c := w.dial(append([]string{"SHOP_KEY=from-client", "mcp", "--"}, shop.argv()...)...).initialize()
 	equal(t, c.tools(), []string{"open"})
 	c.call("open", pathArgument(w.path(".env"))).denied("denied_by_rule")
+	logged := w.remit("log").ok().stdout
+	contains(t, logged, "**/.env", " more (default config")
+	lacks(t, logged, "id_rsa")
+	contains(t, w.remit("check").ok().stdout, "no tool to analyse")
 	held := c.begin("open", `{}`)
 	id := w.question()
 	shop.wantCalls()

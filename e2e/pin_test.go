@@ -61,7 +61,7 @@ func TestInstructionsAndPromptsArePinned(t *testing.T) {
 	w.remit("down").ok()
 	lacks(t, string(w.mcp().welcome), "Be rude.")
 	contains(t, w.remit("review").ok().stdout, "Be kind.", "Be rude.", "Old.", "New.")
-	w.remit("review", "--accept", "shop").ok()
+	equal(t, w.remit("review", "--accept", "shop").ok().stderr, "")
 	c = w.mcp()
 	contains(t, c.welcome.str("instructions"), "Be rude.")
 	c.request("prompts/get", `{"name":"shop__greet"}`).ok()

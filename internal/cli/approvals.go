@@ -57,7 +57,7 @@ func (a *app) showApproval(ap *approval.Approval, whole bool) {
 		state = "expires in " + roughly(time.Until(ap.Expires))
 	}
 	a.printf("%s  %s  %s\n", a.style.Bold(ap.ID), a.style.Bold(term.Line(ap.Tool)),
-		a.style.Dim(fmt.Sprintf("asked %s ago, %s", roughly(time.Since(ap.Created)), state)))
+		a.style.Dim(fmt.Sprintf("asked %s, %s", ago(ap.Created), state)))
 	a.field("From", fmt.Sprintf("%s, in %s (task %s)", ap.Agent, ap.Project, ap.Task))
 	targets := targetLines(ap.Targets, ap.Destinations, ap.Causes)
 	if server, _, _ := strings.Cut(ap.Tool, "."); len(targets) == 0 {

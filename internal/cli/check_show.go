@@ -36,6 +36,9 @@ func (a *app) showCheck(found api.Checked) {
 	switch total := plural(len(r.Paths), "path"); {
 	case r.Unguarded > 0:
 		a.printf("\n%s\n", a.style.Red(fmt.Sprintf("Unguarded: %d of %s.", r.Unguarded, total)))
+	case len(r.Tools) == 0:
+		a.printf("\n")
+		a.hang("", `There was no tool to analyse. Only the servers in remit.yaml count, and not one that "remit mcp -- COMMAND" guards.`)
 	case len(r.Paths) == 0:
 		a.printf("\n%s\n", a.style.Green("No path leads from a source to a way out."))
 	default:

@@ -145,7 +145,7 @@ func (a *app) entry(e audit.Entry) string {
 			notes = append(notes, cause.Text)
 		}
 	}
-	if e.Outcome == nil && e.Verdict == action.Allow {
+	if e.Outcome == nil && e.Verdict == action.Allow && e.Code != action.OwnTool {
 		notes = append(notes, "No outcome is on record: it is running, or the gateway stopped first.")
 	} else if e.Outcome != nil && e.State != audit.Done {
 		notes = append(notes, strings.TrimSuffix("Outcome: "+e.State+": "+e.Error, ": "))

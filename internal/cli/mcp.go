@@ -41,8 +41,10 @@ func (a *app) mcpCommand() *cobra.Command {
 		},
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			hello.Token, hello.Agent = taskToken(), who.Agent
-			if hello.Token == "" && os.Getenv("REMIT_TOKEN") != "" {
+			if given, set := os.LookupEnv("REMIT_TOKEN"); hello.Token == "" && given != "" {
 				return errors.New("REMIT_TOKEN is blank; give it a task's token, or unset it")
+			} else if set && given == "" { // as after a "remit task start" that failed
+				a.warn("REMIT_TOKEN is empty, so this client gets its standing task, which no brief limits")
 			}
 			if hello.Project, err = findProject(cmp.Or(who.Project, os.Getenv("CLAUDE_PROJECT_DIR"))); err != nil {
 				return err

@@ -101,6 +101,14 @@ func roughly(d time.Duration) string {
 	return fmt.Sprintf("%.0f days", d.Hours()/24)
 }
 
+// ago gives a past time as a person would say it.
+func ago(t time.Time) string {
+	if d := time.Since(t); d >= 5*time.Second {
+		return roughly(d) + " ago"
+	}
+	return "just now"
+}
+
 func (a *app) verdict(v action.Verdict) string {
 	return []func(string) string{action.Deny: a.style.Red, action.Ask: a.style.Yellow, action.Allow: a.style.Green}[v](v.String())
 }

@@ -76,7 +76,7 @@ func briefly(t task.Info) string {
 // showRequests prints what a task's agent has asked for, and how to grant it.
 func (a *app) showRequests(t task.Info) {
 	for _, r := range t.Requests {
-		a.printf("\n%s %s\n", a.style.Bold("Task "+t.ID+" asks for more"), a.style.Dim(roughly(time.Since(r.Time))+" ago"))
+		a.printf("\n%s %s\n", a.style.Bold("Task "+t.ID+" asks for more"), a.style.Dim("("+ago(r.Time)+")"))
 		a.wrapped("Wants", scopeLines(r.Brief)...)
 		a.wrapped("Claim", "The agent says, and nobody has checked: "+cmp.Or(r.Reason, "nothing"))
 		if !r.Brief.Empty() {

@@ -79,7 +79,7 @@ func (a *app) wrapped(label string, lines ...string) {
 }
 
 func (a *app) showTask(t api.Shown) {
-	a.printf("%s %s\n", a.style.Bold("Task "+t.ID), a.style.Dim("started "+roughly(time.Since(t.Created))+" ago"))
+	a.printf("%s %s\n", a.style.Bold("Task "+t.ID), a.style.Dim("started "+ago(t.Created)))
 	labels := t.Labels.String()
 	switch {
 	case t.Standing:

@@ -20,7 +20,7 @@ type rule struct {
 	limits
 	when *contract.Expr
 	text string // what it says, which stays the same when the file is rearranged
-	name string // that, and where it stands
+	name string // that in short, and where it stands
 }
 
 // limits are the paths, hosts and recipients that a rule or a grant names. A nil list is no limit.
@@ -65,7 +65,7 @@ func compileRule(spec RuleSpec, index int, found *problems) rule {
 	if verdicts != 1 {
 		found.fail(errors.New("a rule has exactly one of deny, ask and allow; a new rule begins with a dash"), at...)
 	}
-	r.text = r.verdict.String() + " " + strings.Join(r.tools, ", ")
+	r.text, r.name = r.verdict.String()+" "+strings.Join(r.tools, ", "), r.verdict.String()+" "+abridge(r.tools)
 	for _, list := range []struct {
 		key   string
 		items []string
@@ -74,22 +74,34 @@ func compileRule(spec RuleSpec, index int, found *problems) rule {
 			found.fail(errors.New("this rule can never match: the list is empty"), append(at, list.key)...)
 		} else if list.items != nil && list.key != r.verdict.String() {
 			r.text += " for " + list.key + " " + strings.Join(list.items, ", ")
+			r.name += " for " + list.key + " " + abridge(list.items)
 		}
 	}
+	conditions := ""
 	if spec.When != "" {
 		var err error
 		if r.when, err = contract.ParseExpr(spec.When, contract.Condition); err != nil {
 			found.fail(err, append(at, "when")...)
 		}
-		r.text += " when " + strings.TrimSpace(spec.When)
+		conditions += " when " + strings.TrimSpace(spec.When)
 	}
 	if spec.Despite != "" {
-		if r.text += " despite " + string(spec.Despite); !r.permits() {
+		if conditions += " despite " + string(spec.Despite); !r.permits() {
 			found.fail(errors.New("only an allow rule can have despite"), append(at, "despite")...)
 		}
 	}
-	r.name = fmt.Sprintf("%s (%s)", r.text, cmp.Or(spec.Origin, fmt.Sprint("rule ", index+1)))
+	r.text += conditions
+	r.name += fmt.Sprintf("%s (%s)", conditions, cmp.Or(spec.Origin, fmt.Sprint("rule ", index+1)))
 	return r
+}
+
+// abridge keeps a long list from burying the rest of a cause.
+func abridge(items []string) string {
+	const most, shown = 6, 3
+	if len(items) <= most {
+		return strings.Join(items, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], ", "), len(items)-shown)
 }
 
 func (r *rule) permits() bool { return r.verdict == action.Allow }

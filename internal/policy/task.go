@@ -82,7 +82,21 @@ func (t *Task) toolStatus(a action.Action) grant.Status {
 	} else if a.Kind == action.Sampling || a.Kind == action.Elicitation {
 		return t.Grant.Forbidden(a.Tool())
 	}
-	return t.Grant.Tool(a.Tool())
+	status := t.Grant.Tool(a.Tool())
+	for _, kind := range servedBy[a.Kind] {
+		if t.Grant.Tool(action.Action{Server: a.Server, Kind: kind}.Tool()) == grant.Granted {
+			status = t.Grant.Forbidden(a.Tool())
+		}
+	}
+	return status
+}
+
+// servedBy gives the requests with which a task also holds a lesser one: to read resources is to list them.
+var servedBy = map[action.Kind][]action.Kind{
+	action.ResourceList:      {action.ResourceRead},
+	action.TemplateList:      {action.ResourceRead},
+	action.ResourceSubscribe: {action.ResourceRead},
+	action.Completion:        {action.ResourceRead, action.PromptGet},
 }
 
 // applyGrant refuses a call that reaches outside the task's grant.

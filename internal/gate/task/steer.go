@@ -113,12 +113,15 @@ func Remember(add policy.Additions) Steer {
 }
 
 // Narrow cuts a task's grant and budgets down to those of a brief.
-func Narrow(brief policy.Brief) Steer { return change("task_narrowed", brief, false) }
+func Narrow(brief policy.Brief) Steer { return change("task_narrowed", brief, false, 0) }
 
 // Extend adds what a brief lists to a task's grant, and raises its budgets. Labels stay.
-func Extend(brief policy.Brief) Steer { return change("task_extended", brief, true) }
+func Extend(brief policy.Brief) Steer { return Grant(Request{Brief: brief}) }
 
-func change(event string, brief policy.Brief, extends bool) Steer {
+// Grant is Extend by what an agent asked for. Its other requests stay open.
+func Grant(r Request) Steer { return change("task_extended", r.Brief, true, r.Number) }
+
+func change(event string, brief policy.Brief, extends bool, request int) Steer {
 	return Steer{event: event, text: describe(brief), apply: func(t *Task) error {
 		s := &t.state
 		if len(s.Changes) >= MaxChanges {
@@ -134,7 +137,7 @@ func change(event string, brief policy.Brief, extends bool) Steer {
 			}
 		}
 		if extends {
-			s.Requests = answered(s.Requests)
+			s.Requests = answered(s.Requests, request)
 		} else {
 			t.revoke()
 		}

@@ -29,10 +29,11 @@ const (
 	keptRequests  = 20
 )
 
-func answered(requests []Request) []Request {
+// answered closes the request with that number, or for 0 all of them.
+func answered(requests []Request, number int) []Request {
 	requests = slices.Clone(requests)
-	for i := range requests {
-		requests[i].Answered = true
+	for i, r := range requests {
+		requests[i].Answered = r.Answered || number == 0 || r.Number == number
 	}
 	return requests
 }

@@ -9,10 +9,12 @@ import (
 	"slices"
 	"strings"
 
+	"remit/internal/action"
 	"remit/internal/gate"
 	"remit/internal/gate/task"
 	"remit/internal/policy"
 	"remit/internal/policy/scope"
+	"remit/internal/upstream/pin"
 )
 
 // What the owner can ask about tasks.
@@ -90,16 +92,16 @@ func (s *Service) task(ctx context.Context, who Who) (*task.Task, error) {
 	return t, err
 }
 
-func (s *Service) startTask(_ context.Context, r StartRequest) (Started, error) {
+func (s *Service) startTask(ctx context.Context, r StartRequest) (Started, error) {
 	t, token, err := s.Gate.Tasks.Start(s.owner(), r.Agent, r.Project, r.Brief)
 	if err != nil {
 		return Started{}, err
 	}
-	return Started{ID: t.ID, Token: token, Warnings: s.doubts(r.Brief)}, nil
+	return Started{ID: t.ID, Token: token, Warnings: s.doubts(ctx, r.Brief)}, nil
 }
 
 // doubts says what in a brief will not do what its author meant.
-func (s *Service) doubts(brief policy.Brief) (doubts []string) {
+func (s *Service) doubts(ctx context.Context, brief policy.Brief) (doubts []string) {
 	_, problems := brief.Compile()
 	for _, p := range problems {
 		doubts = append(doubts, p.Message)
@@ -110,9 +112,25 @@ func (s *Service) doubts(brief policy.Brief) (doubts []string) {
 		fits := func(server string) bool { return scope.MayMatchServer(pattern, server) }
 		if !strings.HasPrefix(pattern, "remit_") && len(servers) > 0 && !slices.ContainsFunc(servers, fits) {
 			doubts = append(doubts, fmt.Sprintf("%q matches no tool: the servers are %s", pattern, strings.Join(servers, ", ")))
+		} else if server, tool, _ := strings.Cut(pattern, "."); s.lacks(ctx, server, tool) {
+			doubts = append(doubts, fmt.Sprintf("%q matches no tool that %s is known to have", pattern, server))
 		}
 	}
 	return doubts
+}
+
+// lacks reports whether a server's tools are known, from pins or its profile, and a pattern fits none of them.
+func (s *Service) lacks(ctx context.Context, server, pattern string) bool {
+	names, err := s.Pool.Pins.Names(ctx, server, pin.Tool)
+	spec := s.Config().Policy.Spec.Servers[server]
+	if names = slices.AppendSeq(names, maps.Keys(spec.Profile)); err != nil || len(names) == 0 {
+		return false
+	}
+	for _, kind := range action.Kinds {
+		names = append(names, string(kind))
+	}
+	names = slices.AppendSeq(names, maps.Keys(spec.Tools))
+	return !slices.ContainsFunc(names, func(name string) bool { return scope.Wildcard(pattern, name) })
 }
 
 func (s *Service) listTasks(ctx context.Context, _ None) ([]task.Info, error) {
@@ -129,16 +147,17 @@ func (s *Service) steer(ctx context.Context, r SteerRequest) (out Steered, err e
 	if err != nil {
 		return out, err
 	}
+	extend := task.Extend(r.Brief)
 	if r.Request != 0 {
 		requests := t.State().Requests
 		i := slices.IndexFunc(requests, func(asked task.Request) bool { return asked.Number == r.Request })
 		if i < 0 || requests[i].Brief.Empty() {
 			return out, fmt.Errorf("task %s has no request %d that lists anything", t.ID, r.Request)
 		}
-		r.Brief = requests[i].Brief
+		r.Brief, extend = requests[i].Brief, task.Grant(requests[i])
 	}
 	steers := map[Verb]task.Steer{
-		Pause: task.Pause(), Resume: task.Resume(), Stop: task.Stop(r.Reason), Narrow: task.Narrow(r.Brief), Extend: task.Extend(r.Brief),
+		Pause: task.Pause(), Resume: task.Resume(), Stop: task.Stop(r.Reason), Narrow: task.Narrow(r.Brief), Extend: extend,
 	}
 	if steer, ok := steers[r.Verb]; ok {
 		out.Voided, err = s.Gate.Steer(ctx, gate.Client{Task: t, Config: s.Config}, s.owner(), steer)
@@ -155,6 +174,6 @@ func (s *Service) steer(ctx context.Context, r SteerRequest) (out Steered, err e
 		}
 	}
 	s.Pool.Announce()
-	out.Info, out.Descendants, out.Change, out.Warnings = t.Info(), len(family)-1, r.Brief, s.doubts(r.Brief)
+	out.Info, out.Descendants, out.Change, out.Warnings = t.Info(), len(family)-1, r.Brief, s.doubts(ctx, r.Brief)
 	return out, nil
 }

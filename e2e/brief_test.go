@@ -1,0 +1,87 @@
+package e2e
+
+import (
+	"os"
+	"testing"
+)
+
+func TestARefusalDoesNotDescribeAHiddenTool(t *testing.T) {
+	w := newWorld(t)
+	const schema = `{"type":"object","properties":{"vault":{"type":"string"}},"required":["vault"]}`
+	shop := w.mock("shop", script{Tools: []tool{{Name: "seen", Schema: schema}, {Name: "denied", Schema: schema}, {Name: "other", Schema: schema}}})
+	w.config("servers:\n  shop: {@shop}\nrules:\n  - {ask: shop.*, when: args.vault == 'a'}\n  - deny: shop.denied")
+	_, token := w.task("goal: Look.\ntools: [shop.seen]")
+	standing, briefed := w.mcp(), w.mcpAs(token)
+	for _, arguments := range []string{`{}`, `{"x":1}`, `{"vault":1}`, `[]`} {
+		lacks(t, standing.call("shop__denied", arguments).denied("denied_by_rule").text(), "vault")
+		lacks(t, briefed.call("shop__other", arguments).denied("not_requested").text(), "vault")
+	}
+	contains(t, briefed.call("shop__seen", `{}`).denied("invalid_arguments").text(), "vault")
+	shop.wantCalls()
+}
+
+func TestARefusalDoesNotNameWhatAFolderHolds(t *testing.T) {
+	w, m := desk(t)
+	w.write("closed/merger/plan", "")
+	must(t, os.Symlink("loop", w.path("closed/merger/loop")))
+	_, token := w.task("goal: Tidy up.\npaths: [./open]")
+	lacks(t, w.mcpAs(token).call("desk__write", `{"path":"closed"}`).denied("invalid_arguments").text(), "merger")
+	contains(t, w.remit("log").ok().stdout, "merger")
+	m.wantCalls()
+}
+
+func TestDelegatingGivesNoMoreQuestions(t *testing.T) {
+	w, shop := asking(t, shortHold+", max_open: 2", tool{})
+	_, root := w.task("goal: Save.")
+	_, first := w.delegate(root, "goal: Ask.")
+	_, second := w.delegate(root, "goal: Ask again.")
+	w.mcpAs(root).call("shop__save", `{"n":1}`).pending()
+	w.mcpAs(first).call("shop__save", `{"n":2}`).pending()
+	w.mcpAs(second).call("shop__save", `{"n":3}`).denied("too_many_approvals")
+	_, other := w.task("goal: Save something else.")
+	w.mcpAs(other).call("shop__save", `{"n":3}`).pending()
+	shop.wantCalls()
+}
+
+func TestATaskThatMayReadResourcesMayListThem(t *testing.T) {
+	w := newWorld(t)
+	shop := w.mock("shop", script{Tools: named("a"), Resources: []string{"shop://stock"}})
+	w.config("servers:\n  shop: {@shop}")
+	for _, brief := range []string{"tools: [shop.a]", "tools: [shop.resources/read]\nforbid: [shop.resources/list]"} {
+		_, token := w.task("goal: Look.\n" + brief)
+		_, child := w.delegate(token, "goal: Look.\ntools: [shop.resources/read]")
+		equal(t, w.mcpAs(child).request("resources/list", `{}`).at("result.resources"), `[]`)
+	}
+	equal(t, len(shop.received("resources/list")), 0)
+	_, token := w.task("goal: Look.\ntools: [shop.resources/read]")
+	equal(t, w.mcpAs(token).request("resources/list", `{}`).at("result.resources").each("uri"), []string{"shop://stock"})
+}
+
+func TestAMisspeltToolInABriefIsPointedOut(t *testing.T) {
+	w, _ := desk(t)
+	w.mcp().tools()
+	said := w.remit("task", "start", w.write("brief.yaml", "goal: Go.\ntools: [desk.re*, desk.prompts/get]\nforbid: [desk.wirte]")).ok().stderr
+	contains(t, said, `"desk.wirte" matches no tool`)
+	lacks(t, said, "desk.re*", "prompts")
+}
+
+func TestGrantingOneRequestLeavesTheOthersOpen(t *testing.T) {
+	w, _ := desk(t)
+	id, token := w.task("goal: Read.\ntools: []")
+	c := w.mcpAs(token)
+	c.call("remit_request", `{"reason":"First.","tools":["desk__read"]}`).ok()
+	c.call("remit_request", `{"reason":"Second.","tools":["desk__mail"]}`).ok()
+	w.json("task", "extend", id, "--request", "1")
+	listed := w.remit("task", "list").ok().stdout
+	contains(t, listed, "Second.")
+	lacks(t, listed, "First.")
+	c.await("notifications/tools/list_changed", 1)
+	equal(t, c.tools(), []string{"desk__read"})
+	lacks(t, w.remit("log").ok().stdout, "No outcome")
+}
+
+func TestAnEmptyTokenIsPointedOut(t *testing.T) {
+	w := newWorld(t)
+	contains(t, w.remit("REMIT_TOKEN=", "mcp").ok().stderr, "no brief limits")
+	equal(t, w.remit("mcp").ok().stderr, "")
+}
