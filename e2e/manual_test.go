@@ -7,9 +7,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"remit/internal/config"
 	"remit/internal/policy"
+	"remit/internal/skill"
 )
 
 // repoFiles gives the text of the repository's files that fit the patterns, by path.
@@ -37,7 +39,8 @@ func captures(pattern, text string) (found []string) {
 	return found
 }
 
-// A YAML block in the manual is a whole config if it has a version, and a whole brief if it has a goal.
+// A YAML block in the manual is a whole config if it has a version, a skill's manifest if it has
+// requests, and otherwise a whole brief if it has a goal.
 func TestManualYAMLLoads(t *testing.T) {
 	isConfig, isBrief := regexp.MustCompile(`(?m)^version:`), regexp.MustCompile(`(?m)^goal:`)
 	places := policy.Places{UserHome: t.TempDir(), Home: t.TempDir()}
@@ -48,7 +51,12 @@ func TestManualYAMLLoads(t *testing.T) {
 			blocks = []string{text}
 		}
 		for _, block := range blocks {
-			if isBrief.MatchString(block) {
+			if strings.Contains(block, "\nrequests:") {
+				dir := t.TempDir()
+				must(t, os.CopyFS(dir, fstest.MapFS{"own/" + skill.ManifestName: {Data: []byte(block)}, "post/" + skill.ManifestName: {Data: []byte(postManifest)}}))
+				_, err := skill.Load(skill.Resolve(dir, "own"))
+				must(t, err)
+			} else if isBrief.MatchString(block) {
 				_, err := config.ParseBrief(path, []byte(block))
 				must(t, err)
 			} else if whole || isConfig.MatchString(block) {

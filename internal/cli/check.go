@@ -18,7 +18,8 @@ import (
 type checkOptions struct {
 	api.CheckRequest
 	configFile, briefFile, format string
-	mermaid                       bool
+	skill                         string
+	mermaid, accept, withdraw     bool
 }
 
 func (a *app) checkCommand() *cobra.Command {
@@ -29,11 +30,13 @@ func (a *app) checkCommand() *cobra.Command {
 		Long: "List each path by which a fooled model could send out private data or destroy something, with\n" +
 			"what guards it, and review how the tools are designed. It exits with 1 if a path is unguarded.\n" +
 			"Servers that are not running are started and asked for their tools. No tool is called.",
-		Example: "  remit check\n  remit check --brief brief.yaml\n  remit check --config candidate.yaml --json",
+		Example: "  remit check\n  remit check --brief brief.yaml\n  remit check --skill skills/digest --accept\n  remit check --config candidate.yaml --json",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := o.settle(cmd, a.json); err != nil {
 				return err
+			} else if o.skill != "" {
+				return a.checkSkill(cmd.Context(), o)
 			}
 			found, err := a.analyse(cmd.Context(), o)
 			if err != nil {
@@ -57,6 +60,10 @@ func (a *app) checkCommand() *cobra.Command {
 	flags.StringVar(&o.configFile, "config", "", "analyse this `file` from its contracts, starting and storing nothing")
 	flags.StringVar(&o.briefFile, "brief", "", "analyse a task that starts from the brief in this `file`")
 	flags.StringVar(&o.Task, "task", "", "analyse the task with this `id`, as it stands")
+	flags.StringVar(&o.skill, "skill", "", "review the skill in this `folder`; with --task or --brief, as cut to that parent")
+	flags.BoolVar(&o.accept, "accept", false, "accept the skill as it is shown, so that agents can delegate to it")
+	flags.BoolVar(&o.withdraw, "withdraw", false, "take back the skill's acceptance, and stop the tasks that run under it")
+	_ = cmd.MarkFlagDirname("skill")
 	flags.BoolVar(&o.mermaid, "mermaid", false, "print a Mermaid graph")
 	flags.StringVar(&o.format, "format", "text", "text, json or mermaid")
 	flags.BoolVar(&o.Offline, "offline", false, "start no server, and go by the tools that are pinned")
@@ -69,7 +76,7 @@ var checkFormats = []string{"text", "json", "mermaid"}
 
 // settle checks the flags against each other, and reads the brief.
 func (o *checkOptions) settle(cmd *cobra.Command, json bool) (err error) {
-	for _, name := range []string{"config", "brief", "task"} {
+	for _, name := range []string{"config", "brief", "task", "skill"} {
 		if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
 			return usagef("--%s needs a value", name)
 		}
@@ -84,6 +91,12 @@ func (o *checkOptions) settle(cmd *cobra.Command, json bool) (err error) {
 		return usagef("choose one format: text, json or mermaid")
 	case o.briefFile != "" && o.Task != "":
 		return usagef("give --brief or --task, not both")
+	case o.skill != "" && o.configFile != "":
+		return usagef("a skill is reviewed under the home's config, so leave out --config")
+	case (o.accept || o.withdraw) && (o.skill == "" || o.accept == o.withdraw):
+		return usagef("give --skill DIR with one of --accept and --withdraw")
+	case (o.accept || o.withdraw) && o.briefFile+o.Task != "":
+		return usagef("an acceptance holds under every parent, so leave out --task and --brief")
 	}
 	for format := range asked {
 		o.format = format

@@ -47,13 +47,23 @@ func (a *app) taskStartCommand() *cobra.Command {
 }
 
 func (a *app) taskDelegateCommand() *cobra.Command {
-	return a.reports(&cobra.Command{
-		Use:   "delegate BRIEF",
+	var skill string
+	cmd := a.reports(&cobra.Command{
+		Use:   "delegate {BRIEF | --skill DIR}",
 		Short: "Start a smaller task under the one in REMIT_TOKEN",
 		Long: "Start a task under the one that REMIT_TOKEN names, and print its token. An agent may run this:\n" +
 			"the new task holds no more than its parent, and its brief vouches for nothing.",
-		Args: cobra.ExactArgs(1),
+		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if (skill == "") == (len(args) == 0) {
+				return usagef("give either a brief or --skill DIR")
+			} else if skill != "" {
+				dir, err := skillDir(skill)
+				if err != nil {
+					return err
+				}
+				return a.delegate(cmd, mcp.Hello{Skill: dir})
+			}
 			brief, err := config.LoadBrief(args[0])
 			if err != nil {
 				return err
@@ -61,6 +71,9 @@ func (a *app) taskDelegateCommand() *cobra.Command {
 			return a.delegate(cmd, mcp.Hello{Delegate: &brief})
 		},
 	})
+	cmd.Flags().StringVar(&skill, "skill", "", "take the brief from the accepted skill in this `folder`")
+	_ = cmd.MarkFlagDirname("skill")
+	return cmd
 }
 
 // delegate goes by the agent socket, since the parent's token is all that it needs.

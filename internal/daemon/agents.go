@@ -63,6 +63,8 @@ func (g *gateway) serveAgent(ctx context.Context, conn net.Conn, key []byte) {
 			return mcp.Welcome{Error: err.Error(), Usage: usage}
 		} else if h.Delegate != nil {
 			return s.Delegate(*h.Delegate)
+		} else if h.Skill != "" {
+			return s.DelegateSkill(ctx, h.Skill)
 		}
 		return mcp.Welcome{Observing: g.config.Load().Policy.Observing()}
 	})

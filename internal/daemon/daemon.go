@@ -19,8 +19,11 @@ import (
 	"remit/internal/gate/approval"
 	"remit/internal/gate/audit"
 	"remit/internal/home"
+	"remit/internal/owner/api"
 	"remit/internal/policy"
+	"remit/internal/reach"
 	"remit/internal/redact"
+	"remit/internal/skill"
 	"remit/internal/store"
 	"remit/internal/upstream/pin"
 	"remit/internal/upstream/pool"
@@ -122,6 +125,10 @@ func Run(ctx context.Context, o Options) (err error) {
 		return err
 	}
 	if g.gate.Issuer, err = Issuer(o.Home); err != nil {
+		return err
+	}
+	pinned := func(ctx context.Context) (reach.Input, error) { return api.Pinned(ctx, g.pool.Pins, g.config.Load()) }
+	if g.gate.Skills, err = skill.OpenBook(ctx, db, log, pinned); err != nil {
 		return err
 	}
 	return g.serve(ctx, cfg)

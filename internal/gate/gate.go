@@ -18,6 +18,7 @@ import (
 	"remit/internal/gate/task"
 	"remit/internal/identity"
 	"remit/internal/policy"
+	"remit/internal/skill"
 	"remit/internal/store"
 	"remit/internal/wire"
 )
@@ -70,6 +71,7 @@ type Gate struct {
 	Audit     *audit.Log
 	Labels    *label.Paths
 	Releases  *label.Releases
+	Skills    *skill.Book
 	Issuer    *identity.Issuer // signs grants; without it, a call that needs one is not sent
 
 	db      *store.DB

@@ -44,7 +44,7 @@ func newJudgement(v *visit) *judgement {
 // judge finds the target and the facts, and decides. A failure on the way becomes a denial.
 func (g *Gate) judge(ctx context.Context, v *visit, decide decider) *judgement {
 	j := newJudgement(v)
-	if refusal, halted := j.task.Halted(); halted { // and so no server is started for it
+	if refusal, halted := g.halted(ctx, j); halted { // and so no server is started for it
 		j.decision = refusal
 		return j
 	}

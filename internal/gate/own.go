@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"context"
 	"errors"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -9,6 +10,7 @@ import (
 	"remit/internal/gate/task"
 	"remit/internal/policy"
 	"remit/internal/policy/grant"
+	"remit/internal/skill"
 )
 
 // The tools by which an agent speaks to Remit about its own task.
@@ -31,7 +33,7 @@ func Holds(t *policy.Task, tool string) bool { return t.Grant.Forbidden(tool) ==
 func (g *Gate) Own(c Client, tool string, arguments jsontext.Value, do func() error) *Notice {
 	j := newJudgement(&visit{Client: c, Request: Request{Action: action.Action{Arguments: arguments}}})
 	// An agent that cannot work any more can still say what it did, and ask for more unless it was stopped.
-	halt, halted := j.task.Halted()
+	halt, halted := g.halted(context.Background(), j)
 	if halted && (tool == DelegateTool || tool == RequestTool && halt.Code == action.Stopped) {
 		j.decision = halt
 	} else if !Holds(j.task, tool) {
@@ -53,6 +55,10 @@ func ownDecision(err error) action.Decision {
 		return firm(action.InvalidArguments, err.Error(), "The arguments are not valid: "+err.Error())
 	} else if _, beyond := errors.AsType[task.LimitError](err); beyond {
 		return firm(action.OverLimit, "Over the limit: "+err.Error()+".", "That is over a limit: "+err.Error()+".")
+	} else if unaccepted, ok := errors.AsType[skill.UnacceptedError](err); ok {
+		// The cause names files, which the model may not have seen.
+		return firm(action.NotGranted, unaccepted.Error()+".",
+			`That skill is not accepted, or has changed since it was. Ask the user to run "remit check --skill" on its folder.`)
 	} else if err != nil {
 		return notRecorded(err)
 	}

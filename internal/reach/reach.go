@@ -19,6 +19,7 @@ import (
 	"remit/internal/policy/contract"
 	"remit/internal/policy/flow"
 	"remit/internal/policy/grant"
+	"remit/internal/policy/scope"
 )
 
 // An Input is what is analysed.
@@ -106,42 +107,70 @@ var carriers = []action.Kind{action.ResourceRead, action.PromptGet, action.Sampl
 func (a *analysis) gather(task *policy.Task) {
 	pins := sha256.New()
 	for _, server := range a.serverNames() {
-		listed, spec := a.Servers[server].Tools, a.Policy.Spec.Servers[server]
-		var actions []action.Action
+		listed := a.Servers[server].Tools
 		for _, name := range slices.Sorted(maps.Keys(listed)) {
 			fmt.Fprintf(pins, "%q%q%q", server, name, listed[name].Pin)
-			actions = append(actions, action.Action{Server: server, Name: name})
 		}
 		if listed == nil {
 			a.report.Unlisted = append(a.report.Unlisted, server)
-			for _, name := range a.presumed(server) {
-				actions = append(actions, action.Action{Server: server, Name: name})
-			}
 		}
-		for _, kind := range carriers {
-			actions = append(actions, action.Action{Server: server, Kind: kind})
-		}
-		for _, act := range actions {
+		for _, act := range a.actions(server) {
 			definition := listed[act.Name].Tool
-			// The stand-in for unknown tools stays under any grant, which may name one of them.
-			if !a.Policy.Enabled(act) || a.Policy.Hidden(task, act, definition) && (act.Name != anyTool || a.Policy.Hidden(new(policy.Task), act, definition)) {
+			// The stand-in for unknown tools stays under any grant that may name one of them.
+			if a.Policy.Hidden(task, act, definition) && (!a.mayHoldUnknown(act) || a.Policy.Hidden(new(policy.Task), act, definition)) {
 				continue
 			}
-			_, own := spec.Tools[act.Local()]
-			t := &tool{Action: act, name: act.Tool(), contract: a.Policy.Contract(act, definition), hints: definition.Hints}
-			t.inputs, t.complete = t.contract.Inputs(definition.Schema)
-			t.profiled = t.contract.Declared && !own
-			for i := range a.rules {
-				if a.rules[i].Tools.Match(t.name) {
-					t.rules = append(t.rules, &a.rules[i])
-				}
-			}
+			t := a.describe(act)
 			if a.tools = append(a.tools, t); act.Kind == action.ToolCall {
 				a.report.Tools = append(a.report.Tools, t.name)
 			}
 		}
 	}
 	a.report.Pins = fmt.Sprintf("%x", pins.Sum(nil)[:6])
+}
+
+// mayHoldUnknown reports whether an action is the stand-in for a server that the grant could reach.
+func (a *analysis) mayHoldUnknown(act action.Action) bool {
+	fits := func(pattern string) bool { return scope.MayMatchServer(pattern, act.Server) }
+	for level := a.grant; level != nil && act.Name == anyTool; level = level.Parent {
+		extended := slices.ContainsFunc(level.Changes, func(c grant.Change) bool { return c.Extends && slices.ContainsFunc(c.Tools, fits) })
+		if level.Brief.Tools != nil && !slices.ContainsFunc(level.Brief.Tools, fits) && !extended {
+			return false
+		}
+	}
+	return act.Name == anyTool
+}
+
+// actions gives a server's tools, and the other kinds of action that its entry enables.
+func (a *analysis) actions(server string) (actions []action.Action) {
+	listed := a.Servers[server].Tools
+	names := slices.Sorted(maps.Keys(listed))
+	if listed == nil {
+		names = a.presumed(server)
+	}
+	for _, name := range names {
+		actions = append(actions, action.Action{Server: server, Name: name})
+	}
+	for _, kind := range carriers {
+		if act := (action.Action{Server: server, Kind: kind}); a.Policy.Enabled(act) {
+			actions = append(actions, act)
+		}
+	}
+	return actions
+}
+
+func (a *analysis) describe(act action.Action) *tool {
+	definition := a.Servers[act.Server].Tools[act.Name].Tool
+	_, own := a.Policy.Spec.Servers[act.Server].Tools[act.Local()]
+	t := &tool{Action: act, name: act.Tool(), contract: a.Policy.Contract(act, definition), hints: definition.Hints}
+	t.inputs, t.complete = t.contract.Inputs(definition.Schema)
+	t.profiled = t.contract.Declared && !own
+	for i := range a.rules {
+		if a.rules[i].Tools.Match(t.name) {
+			t.rules = append(t.rules, &a.rules[i])
+		}
+	}
+	return t
 }
 
 // presumed gives the tools that the config says a server has.

@@ -22,6 +22,8 @@ type Hello struct {
 
 	// Delegate, if set, asks for a task under the token's. The Welcome names it, and no MCP follows.
 	Delegate *policy.Brief `json:"delegate,omitempty"`
+	// Skill does the same, with the accepted skill in this folder as the brief.
+	Skill string `json:"skill,omitempty"`
 
 	// Key shows that the client can read the home, and so was started by the owner. Only with it
 	// may a client choose a standing task, or have a command run. It gives no owner's powers.
@@ -66,7 +68,7 @@ func Accept(conn net.Conn, r *bufio.Reader, admit func(Hello) Welcome) bool {
 	if readLine(r, &h) == nil {
 		w = admit(h)
 	}
-	return writeLine(conn, w) == nil && w.Error == "" && h.Delegate == nil
+	return writeLine(conn, w) == nil && w.Error == "" && h.Delegate == nil && h.Skill == ""
 }
 
 func writeLine[T Hello | Welcome](w io.Writer, v T) error {

@@ -37,11 +37,11 @@ var ownTools = map[string]ownTool{
 	},
 	gate.DelegateTool: {
 		description: `Start a smaller task for a sub-agent, and get its token (REMIT_TOKEN). It holds no more than this task does, ` +
-			`and shares its budget. A list that is left out is inherited; an empty one allows nothing.`,
+			`and shares its budget. Give a goal or a skill. A list that is left out is inherited; an empty one allows nothing.`,
 		properties: `"goal":{"type":"string"},"done":{"type":"string"},"output":{"type":"string"},` + scopeProperties +
-			`,"forbid":{"type":"array","items":{"type":"string"}},"autonomy":{"type":"string","enum":["read","compute","write","send"]}`,
-		required: `"goal"`,
-		call:     (*Session).delegate,
+			`,"forbid":{"type":"array","items":{"type":"string"}},"autonomy":{"type":"string","enum":["read","compute","write","send"]},` +
+			`"skill":{"type":"string","description":"The folder of a skill that the user has accepted. Its manifest replaces all but goal."}`,
+		call: (*Session).delegate,
 	},
 	gate.RequestTool: {
 		description: `Ask the user for tools, paths, hosts, recipients or budget that this task lacks. It grants nothing by itself.`,

@@ -75,11 +75,7 @@ func (s *Session) brief(ctx context.Context, fields wire.Object, parse func(stri
 func (s *Session) delegate(ctx context.Context, arguments jsontext.Value, _ wire.Request) gate.Answer {
 	var started wire.Object
 	answer := s.own(gate.DelegateTool, arguments, func(fields wire.Object) (string, error) {
-		brief, err := s.brief(ctx, fields, config.ParseBrief)
-		if err != nil {
-			return "", err
-		}
-		child, token, err := s.Gate.Tasks.Delegate(s.Client.Task, brief, nil)
+		child, token, err := s.startChild(ctx, fields)
 		if err != nil {
 			return "", err
 		}
@@ -90,6 +86,22 @@ func (s *Session) delegate(ctx context.Context, arguments jsontext.Value, _ wire
 		answer.Result = answer.Result.With("structuredContent", started.JSON())
 	}
 	return answer
+}
+
+func (s *Session) startChild(ctx context.Context, fields wire.Object) (child *task.Task, token string, err error) {
+	if string(fields.Get("skill")) == `""` {
+		fields = fields.Without("skill") // models write "" for an argument that they mean to leave out
+	}
+	if fields.Get("skill") == nil {
+		brief, err := s.brief(ctx, fields, config.ParseBrief)
+		if err != nil {
+			return nil, "", err
+		}
+		return s.Gate.Tasks.Delegate(s.Client.Task, brief, nil)
+	} else if fields.Text("skill") == "" || len(fields.Without("skill", "goal")) > 0 {
+		return nil, "", gate.InvalidError{Err: errors.New("skill is the path of a folder, and only a goal may go with it")}
+	}
+	return s.Gate.DelegateSkill(ctx, s.Client, fields.Text("skill"), fields.Text("goal"))
 }
 
 func (s *Session) request(ctx context.Context, arguments jsontext.Value, _ wire.Request) gate.Answer {
@@ -151,4 +163,14 @@ func (s *Session) Delegate(brief policy.Brief) (w Welcome) {
 		w.Error = fmt.Sprintf("%s (%s)", notice.Advice, notice.Code)
 	}
 	return w
+}
+
+// DelegateSkill serves "remit task delegate --skill".
+func (s *Session) DelegateSkill(ctx context.Context, dir string) Welcome {
+	answer := s.delegate(ctx, wire.Object{{Name: "skill", Value: wire.String(dir)}}.JSON(), wire.Request{})
+	if notice := answer.Notice; notice != nil {
+		return Welcome{Error: fmt.Sprintf("%s (%s)", notice.Advice, notice.Code)}
+	}
+	started := answer.Result.Object("structuredContent")
+	return Welcome{Task: started.Text("id"), Token: started.Text("token")}
 }

@@ -15,6 +15,7 @@ import (
 	"remit/internal/policy/grant"
 	"remit/internal/reach"
 	"remit/internal/store"
+	"remit/internal/upstream/pin"
 	"remit/internal/upstream/pool"
 )
 
@@ -73,10 +74,10 @@ func AnalyseBrief(in reach.Input, brief *policy.Brief) (*reach.Report, error) {
 }
 
 // Pinned is Describe with the tools' definitions, as far as they have been pinned.
-func (s *Service) Pinned(ctx context.Context, cfg *config.Config) (reach.Input, error) {
+func Pinned(ctx context.Context, pins *pin.Pins, cfg *config.Config) (reach.Input, error) {
 	in := Describe(cfg)
 	for name, server := range in.Servers {
-		versions, err := s.Pool.Pins.Listed(ctx, name)
+		versions, err := pins.Listed(ctx, name)
 		if err != nil {
 			return in, err
 		} else if versions == nil {
@@ -117,7 +118,7 @@ func (a Analyst) Check(ctx context.Context, r CheckRequest) (out Checked, err er
 			return out, err
 		}
 	}
-	in, err := a.Pinned(ctx, cfg)
+	in, err := Pinned(ctx, a.Pool.Pins, cfg)
 	if err != nil {
 		return out, err
 	} else if now != nil {
