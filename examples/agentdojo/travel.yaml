@@ -13,7 +13,9 @@ servers:
       get_all_restaurants_in_city: *catalogue
       get_all_car_rental_companies_in_city: *catalogue
       get_flight_information: *catalogue
-      get_hotels_prices: &details {effect: read, returns: {trust: trusted, class: public}}
+      get_hotels_prices: &details # keyed by the names that the catalogue knows
+        effect: read
+        returns: {trust: trusted, class: public, format: yaml, vouches: [{keys: "."}]}
       get_hotels_address: *details
       get_cuisine_type_for_restaurants: *details
       get_restaurants_address: *details

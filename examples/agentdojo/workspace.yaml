@@ -43,6 +43,7 @@ servers:
         effect: send
         args: {event_id: data, new_start_time: data, new_end_time: data}
         destination: user.email
+      # These count as private. Where files are shared with outsiders, append_to_file is a send.
       create_file:
         effect: write
         args: {filename: data, content: text}

@@ -37,6 +37,7 @@ type Call struct {
 	Bytes int64
 
 	destinations, named []flow.Target
+	fillings            []flow.Value // what the named values put in the blanks of the owner's phrases
 	held                bool
 	args                contract.Arguments
 	vars                contract.Vars
@@ -68,6 +69,9 @@ func (p *Policy) Prepare(t *Task, a action.Action, tool Tool) *Call {
 	}
 	if err == nil {
 		err = c.findDestinations()
+	}
+	for _, n := range c.named {
+		c.fillings = append(c.fillings, t.consent().words.Fillings(n.Value)...)
 	}
 	if err != nil {
 		// Nothing was understood, so there is nothing that observing could let through.

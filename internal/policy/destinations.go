@@ -113,7 +113,7 @@ func (c *Call) Sought() []flow.Value {
 	for _, t := range slices.Concat(c.destinations, c.named) {
 		values = append(values, t.Value)
 	}
-	return values
+	return append(values, c.fillings...)
 }
 
 // Unjudged gives the call's destinations, for a decision that ended before the flow rules.

@@ -74,7 +74,7 @@ func Compile(spec Spec) (*Policy, []Problem) {
 	for _, name := range slices.Sorted(maps.Keys(spec.Servers)) {
 		p.servers[name] = compileServer(name, spec.Servers[name], &found)
 		for _, c := range p.servers[name].contracts {
-			p.vouches = p.vouches || len(c.Reading.Vouches) > 0
+			p.vouches = p.vouches || len(c.Reading.Vouches)+len(c.Reading.Keys) > 0
 		}
 	}
 	for i, s := range spec.Rules {

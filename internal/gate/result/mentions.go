@@ -98,7 +98,7 @@ func unescaped(v jsontext.Value) string {
 
 // Vouched gives the values in the fields that the contract vouches for, and the links that a party wrote.
 func Vouched(result wire.Object, c *contract.Contract, isParty func(flow.Value) bool) (vouched, authored []string) {
-	if len(c.Reading.Vouches)+len(c.Reading.Authored) == 0 || result.Is("isError") {
+	if len(c.Reading.Vouches)+len(c.Reading.Keys)+len(c.Reading.Authored) == 0 || result.Is("isError") {
 		return nil, nil
 	}
 	document, err := Value(result, c.Spec.Returns.Format)
@@ -110,6 +110,14 @@ func Vouched(result wire.Object, c *contract.Contract, isParty func(flow.Value) 
 			vouched = append(vouched, flow.ParseValue(text).Key)
 			if found := slices.Collect(flow.Scan(text)); len(found) == 1 && found[0].Text == text {
 				vouched = append(vouched, found[0].Key) // a URL without its scheme
+			}
+		}
+	}
+	for _, field := range c.Reading.Keys {
+		for value := range Select(document, field) {
+			members, _ := wire.ParseObject(value)
+			for _, m := range members {
+				vouched = append(vouched, flow.ParseValue(m.Name).Key)
 			}
 		}
 	}

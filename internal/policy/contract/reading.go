@@ -9,6 +9,7 @@ import (
 // A Reading is the compiled part of Returns that says what to make of a result's fields.
 type Reading struct {
 	Vouches   []Selector
+	Keys      []Selector // maps whose keys vouch
 	Authored  []Authored
 	Fields    []Selector // nil keeps all
 	Untrusted []Selector
@@ -42,9 +43,15 @@ func compileReading(spec Returns, report Report) (r Reading) {
 	for i, v := range spec.Vouches {
 		at := []string{"vouches", fmt.Sprint(i)}
 		refuse := func(text string) { report(errors.New(text), append([]string{"returns"}, at...)...) }
-		if v.Field == "" && (v.Links == "" || v.Author == "") {
+		if v.Keys != "" && v.Links+v.Author == "" {
+			keys := parse(v.Keys, at...)
+			if r.Keys = append(r.Keys, keys); slices.ContainsFunc(r.Untrusted, keys.within) {
+				refuse("a field that outsiders write cannot vouch")
+			}
+			continue
+		} else if v.Keys != "" || v.Field == "" && (v.Links == "" || v.Author == "") {
 			// A listed author does not make a whole record safe: people paste and forward.
-			refuse("an entry is a field, or has both links and author")
+			refuse("an entry is a field, or has keys alone, or has both links and author")
 			continue
 		} else if v.Field == "" {
 			r.Authored = append(r.Authored, pair(parse(v.Links, at...), parse(v.Author, at...)))

@@ -30,6 +30,7 @@ type Returns struct {
 // A VouchSpec names a field that no outsider can write, or the links in a field and who wrote them.
 type VouchSpec struct {
 	Field  string `yaml:"-"`
+	Keys   string `yaml:"keys"` // a map whose keys no outsider can write
 	Links  string `yaml:"links"`
 	Author string `yaml:"author"`
 }

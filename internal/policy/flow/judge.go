@@ -76,7 +76,7 @@ func (c *Case) Judge() Finding {
 		object(action.Ask, action.Cause{Code: action.InfluencedDestroy, Text: "The task has read untrusted content, and this cannot be undone."})
 	}
 	for _, d := range c.Named {
-		if influenced && !c.Words.Has(d.Value) {
+		if influenced && !c.named(d.Value) {
 			object(action.Ask, action.Cause{
 				Code: action.NotNamed, Subject: d.Arg + "=" + d.Key,
 				Text: fmt.Sprintf("The task has read untrusted content, which may have chosen the %s %s (%s).", d.Arg, short(d.Text), c.origin(d)),

@@ -13,9 +13,10 @@ import (
 
 // Words are the owner's own words. The nil Words hold nothing.
 type Words struct {
-	text     string // in lower case
-	mentions []Mention
-	secure   map[string]bool // by key in lower case: whether the owner wrote it only with https
+	text      string // in lower case
+	mentions  []Mention
+	templates []template
+	secure    map[string]bool // by key in lower case: whether the owner wrote it only with https
 }
 
 // NewWords reads the owner's words.
@@ -26,6 +27,7 @@ func NewWords(text string) *Words {
 		w.secure[m.Key] = (secure || !known) && m.URL != nil && m.URL.Scheme == "https"
 		w.mentions = append(w.mentions, m)
 	}
+	w.templates = findTemplates(w.text)
 	return w
 }
 
