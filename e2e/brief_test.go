@@ -85,3 +85,16 @@ func TestAnEmptyTokenIsPointedOut(t *testing.T) {
 	contains(t, w.remit("REMIT_TOKEN=", "mcp").ok().stderr, "no brief limits")
 	equal(t, w.remit("mcp").ok().stderr, "")
 }
+
+func TestAFreshTaskCannotCollectWhatItReadBefore(t *testing.T) {
+	w, shop := asking(t, shortHold, tool{Result: `{"content":[{"type":"text","text":"salaries"}]}`})
+	id, root := w.task("goal: Save.")
+	_, token := w.delegate(root, "goal: Help.")
+	c := w.mcpAs(token)
+	approval := c.call("shop__save", `{}`).pending()
+	w.remit("approve", approval).ok()
+	contains(t, c.collect(approval).ok().text(), "salaries")
+	equal(t, w.json("task", "fresh", id).str("labels.class"), "public")
+	lacks(t, c.collect(approval).denied("result_withheld").text(), "salaries")
+	shop.wantCalls(`save {}`)
+}

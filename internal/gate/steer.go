@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"remit/internal/action"
 	"remit/internal/gate/approval"
 	"remit/internal/gate/task"
@@ -26,12 +28,26 @@ func (g *Gate) Fresh(ctx context.Context, t *task.Task, owner string) (voided []
 		if t.Parent != nil {
 			return g.Tasks.Apply(tx, t, owner, task.Fresh())
 		}
-		return errors.Join(g.seen.Forget(tx, t.ID), g.Tasks.Apply(tx, t, owner, task.Fresh()))
+		return errors.Join(g.seen.Forget(tx, t.ID), g.withholdAnswers(tx, t.ID), g.Tasks.Apply(tx, t, owner, task.Fresh()))
 	})
 	if err != nil {
 		return nil, err
 	}
 	return g.voidUnder(ctx, t, func(*task.Task, *approval.Approval) string { return "The task was started afresh." }), nil
+}
+
+// withholdAnswers drops what servers answered to a tree's approved calls. Collecting one of those
+// again would bring back what the task had read, without its labels.
+func (g *Gate) withholdAnswers(tx *store.Tx, root string) error {
+	withheld := refusal(action.Decision{
+		Code: action.ResultWithheld, Advice: "The call ran before this task was started afresh, and its result is no longer kept.",
+	}, "").encode()
+	return g.Approvals.Reanswer(tx, root, func(stored jsontext.Value) jsontext.Value {
+		if decodeAnswer(stored).Notice != nil {
+			return stored
+		}
+		return withheld
+	})
 }
 
 func (g *Gate) reconsider(ctx context.Context, c Client) []string {

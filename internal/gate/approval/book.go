@@ -180,6 +180,22 @@ func (b *Book) Save(tx *store.Tx, a *Approval) error {
 	return err
 }
 
+// Reanswer replaces each answer that is kept for the tree under a root.
+func (b *Book) Reanswer(tx *store.Tx, root string, replace func(jsontext.Value) jsontext.Value) error {
+	ids, err := store.Column[string](tx.Query("SELECT id FROM approvals WHERE state = $2 AND task IN (SELECT id FROM tasks WHERE root = $1)", root, Done))
+	for _, id := range ids {
+		a, err := b.Load(tx, id)
+		if err != nil {
+			return err
+		}
+		a.Answer = replace(a.Answer)
+		if err := b.Save(tx, a); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
 // newID gives an id that is short enough to type, and has no letters that look alike.
 func newID() string {
 	const letters = "abcdefghjkmnpqrstuvwxyz23456789"
