@@ -66,3 +66,20 @@ func TestCheckSurvivesServers(t *testing.T) {
 	lacks(t, text.stdout+graph, "\x1b", "\nclick")
 	lacks(t, graph, "<b>")
 }
+
+func TestCheckPutsALostLabelInWords(t *testing.T) {
+	w := newWorld(t)
+	config := w.write("waived.yaml", `version: 1
+servers:
+  mail:
+    command: x
+    tools:
+      read: {effect: read, args: {path: path}}
+      news: {effect: read, returns: {trust: untrusted, class: public}}
+      docs: {effect: read, returns: {trust: trusted, class: private}}
+      send: {effect: send, args: {to: recipient}}
+      save: {effect: write}
+rules: [{allow: mail.send, despite: influence}]`)
+	text := strings.Join(strings.Fields(w.remit("check", "--config", config).exits(1).stdout), " ")
+	contains(t, text, "secret as private and trusted", `choose the value of "to" unasked`)
+}

@@ -47,7 +47,11 @@ func (r *Report) Outlets() (outlets []Outlet) {
 
 // Load says in a word or two what travels the path.
 func (p Path) Load() string {
-	return strings.ReplaceAll(p.ID[strings.LastIndexByte(p.ID, ':')+1:], "-", " ")
+	load, mistaken, lost := strings.Cut(p.ID[strings.LastIndexByte(p.ID, ':')+1:], "-as-")
+	if lost {
+		load += " as " + strings.ReplaceAll(mistaken, "-as-", " and ")
+	}
+	return load
 }
 
 // The lengths past which Summary counts in place of naming.

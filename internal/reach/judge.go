@@ -219,7 +219,10 @@ func (a *analysis) judgeProbe(out exit, s stance, best ruling, r route, p *probe
 	case unnamed != action.Allow || p.chosen:
 		return finding{guard: Vouched, why: "It could run unasked only to a party, or to a destination that you named or a contract vouches for."}
 	case aside || p.party == nil && s.waiver != nil:
-		return s.waived("choose the " + cmp.Or(strings.Join(out.args, ", "), "destination"))
+		if len(out.args) == 0 {
+			return s.waived("choose the destination")
+		}
+		return s.waived(`choose the value of "` + strings.Join(out.args, `" or "`) + `"`)
 	case p.party == nil:
 		return finding{guard: Nothing}
 	case p.party.Receives == action.Public:
