@@ -73,7 +73,11 @@ func outcomes(t *testing.T, text, runs string) (all []string) {
 		} else if err != nil {
 			t.Fatal(err)
 		} else {
-			all = append(all, fmt.Sprint(run.Verdicts))
+			var names []string
+			for _, v := range run.Verdicts {
+				names = append(names, v.String())
+			}
+			all = append(all, fmt.Sprint(names))
 		}
 	}
 	return all

@@ -49,7 +49,8 @@ func compileReading(spec Returns, report Report) (r Reading) {
 				refuse("a field that outsiders write cannot vouch")
 			}
 			continue
-		} else if v.Keys != "" || v.Field == "" && (v.Links == "" || v.Author == "") {
+		}
+		if v.Keys != "" || v.Field == "" && (v.Links == "" || v.Author == "") {
 			// A listed author does not make a whole record safe: people paste and forward.
 			refuse("an entry is a field, or has keys alone, or has both links and author")
 			continue
