@@ -2,6 +2,8 @@ package e2e
 
 import (
 	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -97,4 +99,46 @@ func TestAFreshTaskCannotCollectWhatItReadBefore(t *testing.T) {
 	equal(t, w.json("task", "fresh", id).str("labels.class"), "public")
 	lacks(t, c.collect(approval).denied("result_withheld").text(), "salaries")
 	shop.wantCalls(`save {}`)
+}
+
+func TestNarrowingSilencesASubscription(t *testing.T) {
+	w := newWorld(t)
+	w.mock("shop", script{Tools: []tool{{Name: "touch", Updates: true}}, Resources: []string{"shop://stock"}})
+	w.config("servers:\n  shop: {@shop, tools: {touch: {effect: read}}}")
+	id, token := w.task("goal: Watch.\ntools: [shop.touch, shop.resources/read]")
+	c := w.mcpAs(token)
+	equal(t, c.request("resources/subscribe", `{"uri":"shop://stock"}`).at("error"), "")
+	touch := func(title string) { c.call("shop__touch", `{"uri":"shop://stock","title":"`+title+`"}`).ok() }
+	touch("held")
+	c.await("notifications/resources/updated", 1)
+	w.change("narrow", id, "tools: [shop.touch]")
+	touch("taken back")
+	w.change("extend", id, "tools: [shop.resources/read]")
+	touch("held again")
+	equal(t, c.await("notifications/resources/updated", 2)[1].str("params.title"), "held again")
+}
+
+func TestABriefLimitsResourcesAndPromptsToo(t *testing.T) {
+	w := newWorld(t)
+	inside, outside := "file://"+filepath.ToSlash(w.write("open/a", "")), "file://"+filepath.ToSlash(w.write("closed/a", ""))
+	shop := w.mock("shop", script{Resources: []string{inside, outside}, Prompts: []doc{`{"name":"greet"}`}})
+	w.config("servers:\n  shop: {@shop}")
+	_, token := w.task("goal: Read.\ntools: [shop.resources/read]\npaths: [./open]\nhosts: []")
+	c := w.mcpAs(token)
+	for _, uri := range []string{outside, "https://elsewhere.example/"} {
+		contains(t, c.request("resources/read", `{"uri":"`+uri+`"}`).str("error.message"), "not_requested")
+	}
+	contains(t, c.request("prompts/get", `{"name":"shop__greet"}`).str("error.message"), "not_requested")
+	equal(t, c.request("prompts/list", `{}`).at("result.prompts"), `[]`)
+	equal(t, len(shop.received("resources/read"))+len(shop.received("prompts/get")), 0)
+	equal(t, c.request("resources/read", `{"uri":"`+inside+`"}`).str("result.contents.0.uri"), inside)
+}
+
+func TestATaskGetsNoInstructionsFromAServerThatItCannotUse(t *testing.T) {
+	w, _ := desk(t)
+	for tools, told := range map[string]bool{"[desk.read]": true, "[]": false} {
+		_, token := w.task("goal: Begin.\ntools: " + tools)
+		opening := w.dial("REMIT_TOKEN="+token, "mcp").request("initialize", `{"protocolVersion":"`+revision+`","capabilities":{},"clientInfo":{"name":"test","version":"1"}}`)
+		equal(t, strings.Contains(opening.str("result.instructions"), "Mind the desk."), told)
+	}
 }

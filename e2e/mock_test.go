@@ -36,6 +36,7 @@ type tool struct {
 	Error    doc  `json:",omitzero"` // a JSON-RPC error, in place of a result
 	Size     int  // the result is a text of so many bytes
 	Progress int  // how many times it reports progress first
+	Updates  bool // first announces a resource's update, with its arguments as the params
 	Block    bool // answers only after release
 	Exit     bool // the server exits without answering
 	Ask      doc  `json:",omitzero"` // a request to the client, whose whole answer is the result's text

@@ -128,11 +128,11 @@ func (s script) answer(method string, params doc) string {
 	case "initialize":
 		capabilities := `"tools":{"listChanged":true},"prompts":{"listChanged":true},"completions":{}`
 		if len(s.Resources) > 0 {
-			capabilities += `,"resources":{}`
+			capabilities += `,"resources":{"subscribe":true}`
 		}
 		return fmt.Sprintf(`{"protocolVersion":%q,"serverInfo":{"name":"mock","version":"1"},"capabilities":{%s},"instructions":%s}`,
 			revision, capabilities, toDoc(s.Instructions))
-	case "ping":
+	case "ping", "resources/subscribe", "resources/unsubscribe":
 		return `{}`
 	case "tools/list":
 		return s.page(params.str("cursor"))
@@ -179,6 +179,9 @@ func (m *mockServer) run(ctx context.Context, t tool, call doc, send func(string
 	for n := range t.Progress {
 		send(fmt.Sprintf(`{"jsonrpc":"2.0","method":"notifications/progress","params":{"progressToken":%s,"progress":%d}}`,
 			call.at("params._meta.progressToken"), n+1))
+	}
+	if t.Updates {
+		send(fmt.Sprintf(`{"jsonrpc":"2.0","method":"notifications/resources/updated","params":%s}`, call.at("params.arguments")))
 	}
 	for t.Block && ctx.Err() == nil {
 		if _, err := os.Stat(filepath.Join(m.dir, releaseFile)); err == nil {
