@@ -88,7 +88,7 @@ func (a *app) root() *cobra.Command {
 		{"Connect agents:", []*cobra.Command{a.mcpCommand(), a.serveCommand(), a.downCommand(), a.taskCommand(), a.keysCommand()}},
 		{"Answer questions:", []*cobra.Command{a.approvalsCommand(), a.approveCommand(), a.denyCommand(), a.reviewCommand()}},
 		{"Say what tools do and what data holds:", []*cobra.Command{a.contractCommand(), a.labelsCommand(), a.releaseCommand()}},
-		{"See what would happen, and what did:", []*cobra.Command{a.checkCommand(), a.explainCommand(), a.replayCommand(), a.logCommand()}},
+		{"See what would happen, and what did:", []*cobra.Command{a.checkCommand(), a.accessCommand(), a.explainCommand(), a.replayCommand(), a.logCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, cmd := range group.commands {

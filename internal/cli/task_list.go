@@ -66,11 +66,16 @@ func briefly(t task.Info) string {
 	if t.Standing {
 		return fmt.Sprintf("(standing: %s in %s)", t.Agent, t.Project)
 	}
-	goal := strings.Join(strings.Fields(t.Goal), " ")
-	if cut := fmt.Sprintf("%.50s", goal); cut != goal {
+	return clipped(t.Goal, 50)
+}
+
+// clipped gives text on one line, cut to so many characters.
+func clipped(text string, characters int) string {
+	text = strings.Join(strings.Fields(text), " ")
+	if cut := fmt.Sprintf("%.*s", characters, text); cut != text {
 		return cut + "…"
 	}
-	return goal
+	return text
 }
 
 // showRequests prints what a task's agent has asked for, and how to grant it.

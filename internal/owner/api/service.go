@@ -40,6 +40,7 @@ func (s *Service) Routes(mux *http.ServeMux) {
 	Labels.Handle(mux, s.labels)
 	Release.Handle(mux, s.release)
 	s.taskRoutes(mux)
+	Access.Handle(mux, s.Access)
 	CheckSkill.Handle(mux, s.checkSkill)
 	ShowTask.Handle(mux, s.showTask)
 	ReportTask.Handle(mux, s.reportTask)

@@ -87,6 +87,11 @@ func (g *Grant) Path(path scope.Path, at scope.Places) Status {
 	return g.ask(func(s *Scope) (bool, bool) { return s.Paths != nil, s.Paths.Covers(path, at) })
 }
 
+// Whole reports whether the grant holds a path and all that could lie inside it.
+func (g *Grant) Whole(path scope.Path, at scope.Places) bool {
+	return g.ask(func(s *Scope) (bool, bool) { return s.Paths != nil, s.Paths.Whole(path, at) }) == Granted
+}
+
 // URL gives the status of a URL.
 func (g *Grant) URL(u scope.URL) Status {
 	return g.ask(func(s *Scope) (bool, bool) { return s.Hosts != nil, s.Hosts.Covers(u) })
