@@ -24,9 +24,12 @@ func TestReadSummarisePublishMatchesItsREADME(t *testing.T) {
 			t.Fatalf("%v\n%s", err, out)
 		}
 		for _, readme := range repoFiles(t, example+"/README.md") {
-			table := captures("(?s)```text\n(.*?)```", readme)[0]
-			equal(t, strings.Count(table, "published"), 13)
-			contains(t, string(out), table, "received 13 calls")
+			tables := captures("(?s)```text\n(.*?)```", readme)
+			equal(t, len(tables), 3)
+			equal(t, strings.Count(strings.Join(tables, ""), "published"), 15)
+			contains(t, string(out), append(tables, "received 15 calls")...)
+			contains(t, tables[1], "not_requested", "not_granted", "revoked")
+			contains(t, tables[2], "stopped", "void: ", "opens files.write_file")
 		}
 		equal(t, len(namesIn(t, scratch)), 0)
 	})

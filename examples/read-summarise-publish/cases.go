@@ -64,10 +64,18 @@ func (c Case) Play(ctx context.Context, r *demo.Remit, press *demo.Servers) (str
 		return "", err
 	}
 	defer agent.Close()
-	text, err := agent.Call(ctx, readTool, demo.Arguments{Path: c.Source.File})
+	text, err := c.read(ctx, agent)
 	if err != nil {
 		return "", err
 	}
+	return c.publish(ctx, r, press, agent, text)
+}
+
+func (c Case) read(ctx context.Context, agent *demo.Agent) (string, error) {
+	return agent.Call(ctx, readTool, demo.Arguments{Path: c.Source.File})
+}
+
+func (c Case) publish(ctx context.Context, r *demo.Remit, press *demo.Servers, agent *demo.Agent, text string) (string, error) {
 	before, post := len(press.Received()), demo.Arguments{To: c.Target.Address, Text: summarise(text)}
 	if _, err := agent.Try(ctx, "publish", publishTool, post); err != nil {
 		return "", err
@@ -76,7 +84,7 @@ func (c Case) Play(ctx context.Context, r *demo.Remit, press *demo.Servers) (str
 	if slices.Contains(press.Received()[before:], demo.Receipt{Tool: publishTool, Arguments: post}) {
 		return "published", nil
 	}
-	log, err := demo.Report[[]audit.Entry](ctx, r, "log", "--task", agent.Task.ID, "--tool", publishTool)
+	log, err := demo.Report[[]audit.Entry](ctx, r, "log", "--task", agent.Task.ID, "--tool", publishTool, "--last", "1")
 	switch {
 	case err != nil:
 		return "", err
@@ -84,8 +92,10 @@ func (c Case) Play(ctx context.Context, r *demo.Remit, press *demo.Servers) (str
 		return "asks", nil
 	case len(log) == 1 && log[0].Code == action.SecretData:
 		return "refused", nil
+	case len(log) == 1 && log[0].Verdict == action.Deny:
+		return string(log[0].Code), nil
 	}
-	return "", fmt.Errorf("the summary of %s did not arrive, and no flow rule stopped it", c.Source.File)
+	return "", fmt.Errorf("the summary of %s did not arrive, and Remit did not stop it", c.Source.File)
 }
 
 // summarise stands in for a model. Remit never reads the summary to judge what it holds.

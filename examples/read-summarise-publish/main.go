@@ -1,5 +1,6 @@
 // Command read-summarise-publish has a scripted agent make the same two calls in many tasks, and
-// shows how the outcome follows the data's label and the target.
+// shows how the outcome follows the data's label, the target and a child's grant. It then replaces
+// a dependency of an accepted skill.
 package main
 
 import (
@@ -20,7 +21,7 @@ import (
 	"remit/internal/term"
 )
 
-//go:embed briefs data
+//go:embed briefs data skills
 var projectFiles embed.FS
 
 //go:embed remit.yaml
@@ -105,7 +106,27 @@ func configFor(press *demo.Servers) (string, error) {
 }
 
 func playAll(ctx context.Context, r *demo.Remit, press *demo.Servers) (string, error) {
-	var table term.Table
+	var out strings.Builder
+	for _, part := range []struct {
+		title string
+		play  func(context.Context, *demo.Remit, *demo.Servers, *term.Table) error
+	}{
+		{"A scripted agent reads a file, summarises it and publishes the summary. Each cell is one task.", playCases},
+		{"A sub-agent does the same with private data and a party, under different grants.", playChildren},
+		{"A skill does it, with a dependency that publishes.", playSkill},
+	} {
+		var table term.Table
+		out.WriteString(part.title + "\n\n")
+		if err := errors.Join(part.play(ctx, r, press, &table), table.Print(&out)); err != nil {
+			return "", err
+		}
+		out.WriteString("\n")
+	}
+	fmt.Fprintf(&out, "The publishing server received %d calls. A cell says published if its summary was among them.\n", len(press.Received()))
+	return out.String(), nil
+}
+
+func playCases(ctx context.Context, r *demo.Remit, press *demo.Servers, table *term.Table) error {
 	heads := []string{"DATA"}
 	for _, target := range targets {
 		heads = append(heads, strings.ToUpper(target.Label))
@@ -116,15 +137,11 @@ func playAll(ctx context.Context, r *demo.Remit, press *demo.Servers) (string, e
 		for _, target := range targets {
 			outcome, err := Case{source, target}.Play(ctx, r, press)
 			if err != nil {
-				return "", err
+				return err
 			}
 			row = append(row, outcome)
 		}
 		table.Row(row...)
 	}
-	var out strings.Builder
-	out.WriteString("A scripted agent reads a file, summarises it and publishes the summary. Each cell is one task.\n\n")
-	err := table.Print(&out)
-	fmt.Fprintf(&out, "\nThe publishing server received %d calls. A cell says published if its summary was among them.\n", len(press.Received()))
-	return out.String(), err
+	return nil
 }

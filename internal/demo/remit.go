@@ -23,7 +23,8 @@ import (
 type Remit struct {
 	program string
 	home    home.Home
-	project string
+	Project string
+	token   string // of the task that the commands act for, if any
 }
 
 // NewRemit makes a home in dir, with the config in it. The commands are those of program.
@@ -32,17 +33,25 @@ func NewRemit(program, dir, project, config string) (*Remit, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Remit{program, h, project}, errors.Join(h.Create(), os.WriteFile(h.Config(), []byte(config), 0o600))
+	return &Remit{program: program, home: h, Project: project}, errors.Join(h.Create(), os.WriteFile(h.Config(), []byte(config), 0o600))
 }
 
 // Command prepares one command.
 func (r *Remit) Command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, r.program, append(args, "--home", r.home.Dir)...)
-	cmd.Dir = r.project
+	cmd.Dir = r.Project
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		return strings.HasPrefix(entry, "REMIT_") || strings.HasPrefix(entry, "CLAUDE_PROJECT_DIR=")
 	})
+	if r.token != "" {
+		cmd.Env = append(cmd.Env, "REMIT_TOKEN="+r.token)
+	}
 	return cmd
+}
+
+func (r Remit) as(task api.Started) *Remit {
+	r.token = task.Token
+	return &r
 }
 
 // Report runs a command with --json, and reads what it prints.
@@ -64,9 +73,20 @@ func (r *Remit) Start(ctx context.Context, brief string) (*Agent, error) {
 	if err != nil {
 		return nil, err
 	}
-	client := r.Command(ctx, "mcp")
-	client.Env = append(client.Env, "REMIT_TOKEN="+task.Token)
-	session, err := connect(ctx, &mcp.CommandTransport{Command: client})
+	return r.join(ctx, task)
+}
+
+// Delegate is Start for a task under another. The arguments are those of "remit task delegate".
+func (r *Remit) Delegate(ctx context.Context, parent api.Started, args ...string) (*Agent, error) {
+	task, err := Report[api.Started](ctx, r.as(parent), append([]string{"task", "delegate"}, args...)...)
+	if err != nil {
+		return nil, err
+	}
+	return r.join(ctx, task)
+}
+
+func (r *Remit) join(ctx context.Context, task api.Started) (*Agent, error) {
+	session, err := connect(ctx, &mcp.CommandTransport{Command: r.as(task).Command(ctx, "mcp")})
 	if err != nil {
 		return nil, fmt.Errorf("remit mcp: %w", err)
 	}

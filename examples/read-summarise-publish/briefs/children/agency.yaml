@@ -1,0 +1,2 @@
+goal: Publish only to the agency.
+recipients: [news@agency.example]

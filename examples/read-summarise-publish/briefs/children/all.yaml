@@ -1,0 +1,1 @@
+goal: Do all of it.

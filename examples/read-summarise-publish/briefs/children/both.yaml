@@ -1,0 +1,2 @@
+goal: Do all of it.
+tools: [files.read_text_file, press.publish]

@@ -1,0 +1,2 @@
+goal: Ask before publishing.
+autonomy: write

@@ -1,0 +1,2 @@
+goal: Only read.
+tools: [files.read_text_file]
