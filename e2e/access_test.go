@@ -11,7 +11,7 @@ func TestAccessKeepsFourThingsApart(t *testing.T) {
 	w, m := skills(t)
 	id, token := w.task("{goal: Tidy., tools: [desk.read, desk.inbox, desk.mail, desk.write, desk.wipe], recipients: [lin@example.com]}")
 	w.change("narrow", id, "forbid: [desk.write]")
-	w.accept("skills/digest")
+	w.acceptDigest()
 	_, child := w.underSkill(token, "skills/digest")
 	w.mcpAs(child).call("desk__read", `{"path":"notes/a"}`).ok()
 	c := w.mcpAs(token)

@@ -51,15 +51,16 @@ func TestManualYAMLLoads(t *testing.T) {
 			blocks = []string{text}
 		}
 		for _, block := range blocks {
-			if strings.Contains(block, "\nrequests:") {
+			switch {
+			case strings.Contains(block, "\nrequests:"):
 				dir := t.TempDir()
 				must(t, os.CopyFS(dir, fstest.MapFS{"own/" + skill.ManifestName: {Data: []byte(block)}, "post/" + skill.ManifestName: {Data: []byte(postManifest)}}))
 				_, err := skill.Load(skill.Resolve(dir, "own"))
 				must(t, err)
-			} else if isBrief.MatchString(block) {
+			case isBrief.MatchString(block):
 				_, err := config.ParseBrief(path, []byte(block))
 				must(t, err)
-			} else if whole || isConfig.MatchString(block) {
+			case whole || isConfig.MatchString(block):
 				cfg, err := config.Parse(path, []byte(block), places, config.Options{})
 				must(t, err)
 				equal(t, strings.Join(cfg.Warnings, "\n"), "")

@@ -29,7 +29,8 @@ func skills(t *testing.T) (*world, *mock) {
 	return w, m
 }
 
-func (w *world) accept(dir string) {
+func (w *world) acceptDigest() {
+	const dir = "skills/digest"
 	w.t.Helper()
 	w.remit("check", "--skill", dir)
 	equal(w.t, w.json("check", "--skill", dir, "--accept").str("state"), "accepted")
@@ -74,7 +75,7 @@ func TestAcceptedSkillIsADelegatedBrief(t *testing.T) {
 	top := w.mcpAs(token)
 	refused := top.call("remit_delegate", `{"skill":"skills/digest"}`).denied("not_granted").text()
 	equal(t, top.call("remit_delegate", `{"skill":"no/such/folder"}`).denied("not_granted").text(), refused)
-	w.accept("skills/digest")
+	w.acceptDigest()
 	w.remit("REMIT_TOKEN="+token, "task", "delegate", "--skill", "skills/post").exits(1) // accepted only as a dependency
 	top.call("remit_delegate", `{"skill":"skills/digest","tools":["*"]}`).denied("invalid_arguments")
 
@@ -118,7 +119,7 @@ func TestChangeVoidsASkillAndEndsItsTasks(t *testing.T) {
 	} {
 		t.Run(said, func(t *testing.T) {
 			w, m := skills(t)
-			w.accept("skills/digest")
+			w.acceptDigest()
 			_, top := w.task("goal: Top.")
 			id, token := w.underSkill(top, "skills/digest")
 			_, token = w.delegate(token, "goal: Below the skill.")
@@ -152,7 +153,7 @@ func TestAcceptanceIsBoundToWhatWasShown(t *testing.T) {
 	review := w.remit("check", "--skill", "skills/digest", "--json").exits(1).doc()
 	contains(t, review.str("state")+review.str("why"), "outdated", "desk.wipe")
 	contains(t, strings.Join(review.at("opens").each("id", "new"), "\n"), "desk.wipe:destroy:influence true", "desk.mail:recipient:private false")
-	w.accept("skills/digest")
+	w.acceptDigest()
 
 	w.write("skills/digest/SKILL.md", "Something else.")
 	contains(t, w.remit("check", "--skill", "skills/digest").exits(1).stdout, "void: SKILL.md was changed", "Stopped the tasks")

@@ -72,11 +72,12 @@ func (g ground) requests(part *Part) (all []Request) {
 func (g ground) tool(pattern string) Request {
 	r, held := Request{Tools: g.matching(pattern), Grantable: Partly}, 0
 	for i, t := range r.Tools {
-		if t.Held() {
+		switch {
+		case t.Held():
 			held++
-		} else if t.Use == reach.Outside && g.grant.Brief.Forbid.Match(t.Tool) {
+		case t.Use == reach.Outside && g.grant.Brief.Forbid.Match(t.Tool):
 			r.Tools[i].Why = "A manifest forbids it."
-		} else if t.Use == reach.Outside {
+		case t.Use == reach.Outside:
 			r.Tools[i].Why = "The parent does not hold it."
 		}
 	}
