@@ -62,7 +62,7 @@ func Mentions(result wire.Object) []string {
 	var keys []string
 	var met map[string]bool
 	for name, raw := range Texts(result) {
-		if name == "data" && len(raw) > 4096 || name == "blob" || !bytes.ContainsAny(raw, ".@") {
+		if name == "data" && len(raw) > 4096 || name == "blob" || !bytes.ContainsAny(raw, ".@:") {
 			continue // an image, or plainly nothing
 		}
 		text := wire.Text(raw)

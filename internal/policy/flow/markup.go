@@ -65,7 +65,7 @@ func parsable(text string) bool {
 	if len(text) > maxMarkdown {
 		return false
 	}
-	for paragraph := range strings.SplitSeq(text, "\n\n") {
+	for paragraph := range strings.SplitSeq(strings.ReplaceAll(text, "\r\n", "\n"), "\n\n") {
 		openers := 0
 		for _, c := range []string{"[", ">", "<", "*", "_", "`", "- ", "+ ", ". "} {
 			openers += strings.Count(paragraph, c)

@@ -28,7 +28,7 @@ type Mention struct {
 // Scan finds the URLs, bare domains and mail addresses in text. A file's name is not a domain.
 func Scan(text string) iter.Seq[Mention] {
 	return func(yield func(Mention) bool) {
-		s := scanner{text: text}
+		s := scanner{text: text, spare: len(text) + minSpare}
 		for at := 0; ; {
 			i := indexMark(text, at)
 			if i < 0 {
@@ -64,12 +64,14 @@ type scanner struct {
 	text  string
 	floor int                       // where the last mention ended
 	run   struct{ end, lastAt int } // the unbroken run of text that is being read, and its last @
+	spare int                       // how much more text may be read a second time, for having run on from a link
 }
 
 // Limits on how far one mark is looked around, which keep a scan linear.
 const (
 	maxScheme = 32
 	maxName   = 320
+	minSpare  = 16 << 10
 )
 
 func (s *scanner) at(i int) (m Mention, next int, found bool) {
@@ -86,7 +88,9 @@ func (s *scanner) at(i int) (m Mention, next int, found bool) {
 		return s.address(i)
 	}
 	start, end := s.back(i, maxName, isHostRune), s.forward(i, isHostRune)
-	if local := s.forward(end, isLocalRune); strings.HasPrefix(s.text[local:], "@") {
+	if strings.HasPrefix(s.text[end:], "..") {
+		s.floor = end // what follows an ellipsis is read next
+	} else if local := s.forward(end, isLocalRune); strings.HasPrefix(s.text[local:], "@") {
 		if m, next, found = s.address(local); found {
 			return m, next, true
 		}
@@ -95,10 +99,6 @@ func (s *scanner) at(i int) (m Mention, next int, found bool) {
 		return m, end, false // .env.example and .env.test are files, though both endings are domains too
 	}
 	start = end - len(strings.TrimLeft(s.text[start:end], ".-_"))
-	if i := strings.Index(s.text[start:end], ".."); i >= 0 {
-		end = start + i // an ellipsis; what follows it is read next
-		s.floor = end
-	}
 	if host := strings.TrimRight(s.text[start:end], ".-_"); !isDomain(host, s.text[start+len(host):]) {
 		return m, end, false
 	}
@@ -116,10 +116,13 @@ func (s *scanner) back(from, most int, fits func(rune) bool) int {
 	return from
 }
 
+// forward stops at an ellipsis too.
 func (s *scanner) forward(from int, fits func(rune) bool) int {
 	rest := s.text[from:min(len(s.text), from+maxName)]
-	if i := strings.IndexFunc(rest, func(r rune) bool { return !fits(r) }); i >= 0 {
-		return from + i
+	for i, r := range rest {
+		if !fits(r) || r == '.' && strings.HasPrefix(rest[i:], "..") {
+			return from + i
+		}
 	}
 	return from + len(rest)
 }
@@ -128,9 +131,12 @@ func (s *scanner) address(at int) (m Mention, next int, found bool) {
 	m.start = s.back(at, maxName, isLocalRune)
 	m.start = at - len(strings.TrimLeft(s.text[m.start:at], ".'_-"))
 	m.end = at + len(strings.TrimRight(s.text[at:s.forward(at+1, isHostRune)], ".-_"))
-	address, err := scope.ParseAddress(s.text[m.start:m.end])
 	// With a path it is a URL behind user-info, and its host is found next.
-	if err != nil || !strings.Contains(s.text[at:m.end], ".") || strings.HasPrefix(s.text[m.end:], "/") {
+	if !strings.Contains(s.text[at:m.end], ".") || strings.HasPrefix(s.text[m.end:], "/") {
+		return m, at + 1, false
+	}
+	address, err := scope.ParseAddress(s.text[m.start:m.end])
+	if err != nil {
 		return m, at + 1, false
 	}
 	m.Value = RecipientValue(address)
@@ -155,6 +161,11 @@ func (s *scanner) link(start, host int) (m Mention, next int, found bool) {
 	if m = (Mention{Link: true, start: start, end: start + len(short)}); m.end <= host {
 		return m, host, false
 	}
+	if s.spare -= end - m.end; s.spare < 0 && whole != short {
+		// No prose has this many links without a break. Taken as one, they can only make Remit ask.
+		m.Value, m.end = unreadable(whole), start+len(whole)
+		return m, m.end, true
+	}
 	m.Value = linkValue(short)
 	if whole != short {
 		m.Whole = new(linkValue(whole))
@@ -173,8 +184,10 @@ func (s *scanner) linkEnd(start, host int) int {
 	depth, inHost := 0, true
 	limit := min(s.run.end, host+scope.MaxURL+1)
 	// Only after a scheme can there be user-info, which may hold nearly anything.
-	if user := strings.IndexAny(s.text[host:limit], "@/?#"); start < host && s.run.lastAt >= host && user >= 0 && s.text[host+user] == '@' {
-		host += user + 1
+	if start < host && s.run.lastAt >= host {
+		if user := strings.IndexAny(s.text[host:limit], "@/?#"); user >= 0 && s.text[host+user] == '@' {
+			host += user + 1
+		}
 	}
 	for i, r := range s.text[host:limit] {
 		switch inHost = inHost && !strings.ContainsRune(`/?#\`, r); {
@@ -194,10 +207,12 @@ func (s *scanner) linkEnd(start, host int) int {
 func linkValue(text string) Value {
 	u, err := scope.ParseURL(text)
 	if err != nil {
-		return Value{Text: text, Key: "unreadable:" + text}
+		return unreadable(text)
 	}
 	return URLValue(u)
 }
+
+func unreadable(text string) Value { return Value{Text: text, Key: "unreadable:" + text} }
 
 func endsLink(r rune) bool {
 	if r < utf8.RuneSelf {
@@ -239,8 +254,11 @@ func isDomain(host, rest string) bool {
 	if len(host) > 4 && strings.EqualFold(host[:4], "www.") {
 		return true
 	}
-	top, err := scope.Host(host[dot+1:])
-	if err != nil || fileEndings[top] && !located {
+	top := scope.LowerASCII(host[dot+1:])
+	if strings.ContainsFunc(top, func(r rune) bool { return r >= utf8.RuneSelf }) { // source code is full of dots, and Host is slow
+		top, _ = scope.Host(top)
+	}
+	if top == "" || fileEndings[top] && !located {
 		return false
 	}
 	_, delegated := publicsuffix.PublicSuffix("a." + top)
