@@ -33,7 +33,7 @@ func (a *app) steerCommands() []*cobra.Command {
 	stop.Flags().StringVarP(&r.Reason, "message", "m", "", "why, for the task's report")
 	fresh := steer(api.Fresh, "Refreshed", &cobra.Command{
 		Use: "[ID]", Args: cobra.MaximumNArgs(1), Short: "Clear a task's labels, budgets and stop",
-		Long: "Clear a task's labels, budgets and stop, and void its open approvals. Its token and its grant stay.\n" +
+		Long: "Clear a task's labels, budgets, stop and remembered answers, and void its open approvals. Its token and its grant stay.\n" +
 			"Start a new conversation too: the model still holds whatever it has read.\n\n" +
 			"Without an id, it is the standing task of --agent and --project.",
 	})

@@ -87,7 +87,7 @@ func (g *Gate) survey(j *judgement) (f policy.Facts) {
 	if f.Paths, f.Err = files.Survey(c.Paths, c.Base, c.Contract.WholeFolders()); f.Err == nil {
 		f.Guessed, f.Err = files.Survey(c.Guessed.Paths, "", false)
 	}
-	f.Stuck = g.stuck(f)
+	f.Stuck, f.Programs = g.stuck(f), j.checkerPrograms()
 	return f
 }
 

@@ -20,7 +20,8 @@ func (g *Gate) observe(j *judgement, answer Answer) Answer {
 	labels, file := j.policy.ResultLabels(j.task, j.call, j.facts)
 	shown := answer.Result
 	if answer.Error != nil {
-		shown = answer.Error.Object()
+		// Its fields cannot be told apart, and some that the contract drops or marks may be among them.
+		shown, labels.Influenced = answer.Error.Object(), labels.Influenced || j.call.Contract.Reading.Reshapes()
 	} else if j.Action.Kind == action.ToolCall {
 		shaped, marked, err := result.Shape(answer.Result, j.call.Contract)
 		if err != nil {

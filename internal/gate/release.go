@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
+	"slices"
 
 	"remit/internal/action"
 	"remit/internal/gate/audit"
@@ -29,6 +31,17 @@ func identities(p *policy.Policy) (names []string) {
 		names = append(names, label.Identity(c))
 	}
 	return names
+}
+
+// checkerPrograms gives the files that a call must not change, or the model could pass its own work.
+func (j *judgement) checkerPrograms() (paths []string) {
+	if !j.call.Contract.Effect.Changes() {
+		return nil
+	}
+	for _, c := range j.policy.Checkers() {
+		paths = append(paths, label.Program(c, j.policy.Spec.Places.Home)...)
+	}
+	return slices.AppendSeq(paths, maps.Values(files.Links(paths)))
 }
 
 // findReleases looks for the call's files among the releases, and puts the others to their checkers.
@@ -73,7 +86,8 @@ func (g *Gate) refreshFiles(j *judgement) {
 	}
 }
 
-// releasedText gives the class of a result that is one released text, and nothing besides.
+// releasedText gives the class of a result that is one released text, and nothing besides. Only the
+// owner's releases count: a model could have "yes" and "no" checked, and then ask about a secret.
 func (g *Gate) releasedText(j *judgement, answer wire.Object) (action.Class, bool) {
 	if !g.Releases.Any() {
 		return 0, false
@@ -83,7 +97,7 @@ func (g *Gate) releasedText(j *judgement, answer wire.Object) (action.Class, boo
 		return 0, false
 	}
 	text := []byte(wire.Text(raw))
-	r, ok := g.Releases.Find(int64(len(text)), func() string { return label.Hash(text) }, identities(j.policy))
+	r, ok := g.Releases.Find(int64(len(text)), func() string { return label.Hash(text) }, nil)
 	return r.Class, ok
 }
 

@@ -8,6 +8,7 @@ import (
 	"remit/internal/action"
 	"remit/internal/policy/contract"
 	"remit/internal/policy/flow"
+	"remit/internal/policy/scope"
 )
 
 // findDestinations works out everywhere that the call could send data.
@@ -31,7 +32,11 @@ func (c *Call) findDestinations() error {
 	for _, r := range c.Recipients {
 		add(action.ToRecipient, "", flow.RecipientValue(r))
 	}
-	for _, u := range c.URLs {
+	urls := c.URLs
+	if !c.Contract.Declared && effect != action.Send { // in a send, every value without a role counts below
+		urls = slices.Concat(urls, slices.DeleteFunc(slices.Clone(c.Guessed.URLs), func(u scope.URL) bool { return u.Scheme == "" }))
+	}
+	for _, u := range urls {
 		if effect.Changes() {
 			add(action.ToPosted, "", flow.URLValue(u))
 		} else {

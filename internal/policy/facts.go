@@ -19,6 +19,8 @@ type Facts struct {
 	Links map[string]string
 	// Linked has the real paths of those ClientFiles that are links.
 	Linked []string
+	// Programs has the files that checkers are run from, under all their names, for a call that changes something.
+	Programs []string
 	// Stuck has the labels that tasks have left on paths, by position in Paths and then Guessed.
 	Stuck map[int]action.Labels
 	// Released has the class of those files whose very content was released, by the same positions.

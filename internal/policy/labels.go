@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -138,12 +139,42 @@ type Checker struct {
 	paths scope.Paths
 }
 
-func compileCheckers(specs map[string]CheckerSpec, found *problems) []Checker {
+// Files lists what the checker's program is made of, as far as its entry shows: the command, and
+// each argument that is an absolute path. A command with no folder is found on PATH.
+func (c Checker) Files() (files []string) {
+	for _, word := range append([]string{c.Command}, c.Args...) {
+		if _, value, ok := strings.Cut(word, "="); ok && strings.HasPrefix(word, "-") {
+			word = value
+		}
+		if path := filepath.Clean(word); filepath.IsAbs(path) && path != filepath.Dir(path) {
+			files = append(files, path)
+		}
+	}
+	return files
+}
+
+// locate makes a word absolute if it begins at the user's home, or leads out of Remit's, where a checker runs.
+func locate(word string, at Places) string {
+	if rest, ok := strings.CutPrefix(word, "~/"); ok {
+		return filepath.Join(at.UserHome, rest)
+	} else if strings.HasPrefix(filepath.ToSlash(filepath.Clean(word)), "../") {
+		return filepath.Join(at.Home, word)
+	}
+	return word
+}
+
+func compileCheckers(specs map[string]CheckerSpec, at Places, found *problems) []Checker {
 	var checkers []Checker
 	for _, name := range slices.Sorted(maps.Keys(specs)) {
 		c := Checker{Name: name, CheckerSpec: specs[name], paths: parseAll(specs[name].Paths, scope.ParsePathPattern, found, "checkers", name, "paths")}
+		c.Command, c.Args = locate(c.Command, at), nil
+		for _, arg := range specs[name].Args {
+			c.Args = append(c.Args, locate(arg, at))
+		}
 		if c.Class = cmp.Or(c.Class, action.Public); c.Command == "" {
 			found.fail(errors.New("a checker needs a command"), "checkers", name)
+		} else if strings.Contains(c.Command+strings.Join(c.Args, " "), "${project}") {
+			found.fail(errors.New("a checker cannot come from ${project}, which agents write; keep it in Remit's home"), "checkers", name)
 		} else if c.Class == action.Secret {
 			found.fail(errors.New("a checker lowers a class, to public or private"), "checkers", name, "class")
 		}

@@ -81,7 +81,7 @@ func Compile(spec Spec) (*Policy, []Problem) {
 		p.rules = append(p.rules, compileRule(s, i, &found))
 	}
 	p.parties = compileParties(spec.Parties, "your party", &found)
-	p.labels, p.checkers = compileLabels(spec.Labels, &found), compileCheckers(spec.Checkers, &found)
+	p.labels, p.checkers = compileLabels(spec.Labels, &found), compileCheckers(spec.Checkers, spec.Places, &found)
 	if !found.failed() {
 		p.lintRules(&found)
 	}

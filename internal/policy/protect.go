@@ -77,8 +77,8 @@ func (p *Policy) protect(_ *Task, c *Call, f Facts) (action.Decision, bool) {
 
 // protectedPaths are folded once for a call, which may stand for a great many files.
 type protectedPaths struct {
-	home, binary string
-	linked       []string
+	home, binary     string
+	linked, programs []string
 }
 
 func (p *Policy) protectedPaths(c *Call, f Facts) (own protectedPaths) {
@@ -91,6 +91,9 @@ func (p *Policy) protectedPaths(c *Call, f Facts) (own protectedPaths) {
 	}
 	for _, path := range f.Linked {
 		own.linked = append(own.linked, scope.Fold(path))
+	}
+	for _, path := range f.Programs {
+		own.programs = append(own.programs, scope.Fold(path))
 	}
 	return own
 }
@@ -106,6 +109,8 @@ func (own protectedPaths) describe(name string) string {
 		return "is in Remit's home"
 	case inside(own.binary):
 		return "is Remit's own program"
+	case slices.ContainsFunc(own.programs, inside):
+		return "is part of a checker's program"
 	case (strings.HasPrefix(name, "/proc/") || strings.HasPrefix(name, "/dev/")) && processFiles.MatchString(name):
 		return "belongs to a running process"
 	case slices.ContainsFunc(own.linked, inside) || slices.ContainsFunc(clientFiles, func(file string) bool {

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
@@ -24,10 +25,33 @@ func Identity(c policy.Checker) string {
 	return c.Name + "@" + Hash(fmt.Appendf(nil, "%q %q %s", c.Command, c.Args, c.Class))[:12]
 }
 
+// Program gives the files that a checker which runs in dir is made of. For a command with no folder
+// that is its name in each folder of PATH, since a new file in an earlier one would be run instead.
+func Program(c policy.Checker, dir string) []string {
+	paths := c.Files()
+	for _, word := range append([]string{c.Command}, c.Args...) {
+		if filepath.IsLocal(word) { // it is in dir, and may be a link out of it
+			paths = append(paths, filepath.Join(dir, word))
+		}
+	}
+	if filepath.Base(c.Command) != c.Command {
+		return paths
+	}
+	for _, folder := range filepath.SplitList(os.Getenv("PATH")) {
+		for _, ending := range append(filepath.SplitList(os.Getenv("PATHEXT")), "") {
+			if filepath.IsAbs(folder) {
+				paths = append(paths, filepath.Join(folder, c.Command+ending))
+			}
+		}
+	}
+	return paths
+}
+
 // Check gives content to a checker on standard input. Only exit status 0 passes it. The program
 // runs in dir, which no agent can write, and gets none of the gateway's secrets.
 func Check(ctx context.Context, c policy.Checker, dir string, content []byte) error {
-	ctx, cancel := context.WithTimeout(ctx, cmp.Or(c.Timeout, CheckTime))
+	limit := cmp.Or(c.Timeout, CheckTime)
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("it took more than %s", limit))
 	defer cancel()
 	cmd := exec.CommandContext(ctx, c.Command, c.Args...)
 	said := &firstBytes{room: 500}
@@ -36,7 +60,7 @@ func Check(ctx context.Context, c policy.Checker, dir string, content []byte) er
 		cmd.Env = append(cmd.Env, name+"="+os.Getenv(name))
 	}
 	if err := cmd.Run(); err != nil {
-		return fmt.Errorf("the checker %s did not pass it (%w) %s", c.Name, cmp.Or(ctx.Err(), err), strings.TrimSpace(said.String()))
+		return fmt.Errorf("the checker %s did not pass it (%w) %s", c.Name, cmp.Or(context.Cause(ctx), err), strings.TrimSpace(said.String()))
 	}
 	return nil
 }

@@ -21,7 +21,7 @@ const MaxReleased = 64 << 20
 type Release struct {
 	Hash    string       `json:"hash"`
 	Size    int64        `json:"size"`
-	Class   action.Class `json:"class"`
+	Class   action.Class `json:"class,omitzero"`   // left out of one that was taken back
 	Subject string       `json:"subject"`          // the file that it was, or "text"
 	Checker string       `json:"checker,omitzero"` // the Identity of the checker that passed it; empty for the owner
 	Time    time.Time    `json:"time"`

@@ -87,12 +87,13 @@ func Stop(reason string) Steer {
 	}}
 }
 
-// Fresh clears a task's budgets and a stop. At the root it also clears the tree's labels, which
-// belong to no one task below it. The grant stays as it is.
+// Fresh clears a task's budgets, a stop and what approvals remembered for it. At the root it also
+// clears the tree's labels, which belong to no one task below it. The grant stays as it is.
 func Fresh() Steer {
 	return Steer{event: "task_fresh", apply: func(t *Task) error {
 		s := &t.state
 		s.Status, s.Reason, s.Calls, s.Bytes, s.Failures, s.Followed = Running, "", 0, 0, nil, nil
+		s.Remembered = policy.Additions{}
 		t.revoke()
 		if s.Limits.After != nil {
 			s.Expires = time.Now().Add(*s.Limits.After)
