@@ -205,7 +205,7 @@ servers:
 	equal(t, toDoc([]doc{claims}).each("iss", "sub", "aud", "operations", "task", "generation", "depth", "policy"), []string{strings.Join([]string{
 		w.json("keys").str("issuer"), "mei", shop.url, `["mail"]`, id, "1", "0", w.json("log", "--tool", "shop.mail").str("0.policy"),
 	}, " ")})
-	equal(t, claims.at("resource"), doc(`{"paths":[`+toDoc(w.path("a.txt"))+`],"urls":["https://docs.example/a"],"recipients":["lin@example.com"],"destinations":["desk:7"]}`))
+	equal(t, claims.at("resource"), `{"paths":[`+toDoc(w.path("a.txt"))+`],"urls":["https://docs.example/a"],"recipients":["lin@example.com"],"destinations":["desk:7"]}`)
 	w.remit("down").ok()
 	stored := w.read(filepath.Join(w.home, "remit.db")) + w.read(filepath.Join(w.home, "remit.db-wal")) + w.gatewayLog()
 	for _, grant := range grants {

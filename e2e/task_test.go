@@ -41,9 +41,9 @@ func (w *world) delegate(token, brief string) (id, child string) {
 	return started.str("id"), started.str("token")
 }
 
-func (w *world) change(verb, id, brief string) doc {
+func (w *world) change(verb, id, brief string) {
 	w.t.Helper()
-	return w.json("task", verb, id, w.write("change.yaml", brief))
+	w.json("task", verb, id, w.write("change.yaml", brief))
 }
 
 func TestEveryScopeKeyOfABriefIsEnforced(t *testing.T) {

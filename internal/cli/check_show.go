@@ -58,11 +58,12 @@ func (a *app) showSources(r *reach.Report) {
 		lead := fmt.Sprintf("  %-11s", class)
 		for _, files := range []bool{false, true} {
 			tools := reach.Names(r.Sensitive, func(s reach.Source) bool { return s.Class == class && s.Files == files })
-			if tools == nil {
+			switch {
+			case tools == nil:
 				continue
-			} else if files {
+			case files:
 				a.hang(lead, "credential files and files labelled secret, through "+reach.Summary(tools))
-			} else {
+			default:
 				a.hang(lead, reach.Summary(tools))
 			}
 			lead = strings.Repeat(" ", len(lead))

@@ -33,12 +33,12 @@ func Holds(t *policy.Task, tool string) bool { return t.Grant.Forbidden(tool) ==
 func (g *Gate) Own(c Client, tool string, arguments jsontext.Value, do func() error) *Notice {
 	j := newJudgement(&visit{Client: c, Request: Request{Action: action.Action{Arguments: arguments}}})
 	// An agent that cannot work any more can still say what it did, and ask for more unless it was stopped.
-	halt, halted := g.halted(context.Background(), j)
-	if halted && (tool == DelegateTool || tool == RequestTool && halt.Code == action.Stopped) {
+	switch halt, halted := g.halted(context.Background(), j); {
+	case halted && (tool == DelegateTool || tool == RequestTool && halt.Code == action.Stopped):
 		j.decision = halt
-	} else if !Holds(j.task, tool) {
+	case !Holds(j.task, tool):
 		j.decision = firm(action.NotRequested, "The task's brief forbids "+tool+".", "This task does not hold that tool. Carry on without it.")
-	} else {
+	default:
 		j.decision = ownDecision(do())
 	}
 	record := j.record()
