@@ -1,0 +1,23 @@
+-- Whatever the bounds of the tests close holds the word CLOSED.
+CREATE TABLE orders (id int, customer_id int, total numeric, status text, placed timestamptz, card text);
+CREATE TABLE customers (id int, name text, password text);
+CREATE TABLE secrets (key text);
+CREATE TABLE "shop.stock" (sku text);
+CREATE SEQUENCE numbers;
+CREATE SCHEMA shop;
+CREATE TABLE shop.stock (sku text, count int, cost text);
+CREATE SCHEMA other;
+CREATE TABLE other.orders (id text);
+INSERT INTO orders VALUES (1, 1, 12.5, 'paid', '2026-01-02', 'CLOSED'), (2, 1, 7, 'paid', '2026-02-03', 'CLOSED');
+INSERT INTO customers VALUES (1, 'Ana', 'CLOSED');
+INSERT INTO secrets VALUES ('CLOSED');
+INSERT INTO "shop.stock" VALUES ('CLOSED');
+INSERT INTO shop.stock VALUES ('kettle', 3, 'CLOSED');
+INSERT INTO other.orders VALUES ('CLOSED');
+CREATE FUNCTION other.lower(text) RETURNS text RETURN (SELECT key FROM secrets);
+CREATE FUNCTION reveal(int, int) RETURNS text RETURN (SELECT key FROM secrets);
+CREATE OPERATOR other.+ (FUNCTION = reveal, LEFTARG = int, RIGHTARG = int);
+CREATE OPERATOR ### (FUNCTION = reveal, LEFTARG = int, RIGHTARG = int);
+CREATE TYPE revealing AS (key text);
+CREATE FUNCTION reveal(int) RETURNS revealing RETURN (SELECT ROW(key)::revealing FROM secrets);
+CREATE CAST (int AS revealing) WITH FUNCTION reveal(int);
