@@ -79,9 +79,10 @@ func TestLabelsNeverFall(t *testing.T) {
 			case "extend":
 				sure(g.Steer(ctx, gate.Client{Task: byID(who), Config: func() *config.Config { return cfg }}, "mei", task.Extend(policy.Brief{Goal: "More."})))
 			default:
-				if step == "read" {
+				switch step {
+				case "read":
 					floor[who] = floor[who].Join(floor[file])
-				} else if step == "write" {
+				case "write":
 					floor[file] = floor[file].Join(floor[who])
 				}
 				a := action.Action{Server: "s", Name: step, Arguments: fmt.Appendf(nil, `{"path":%q,"to":"site/b"}`, file)}

@@ -29,7 +29,7 @@ func (g *Gate) observe(j *judgement, answer Answer) Answer {
 		}
 		labels.Influenced, shown = labels.Influenced || marked, shaped
 	}
-	if class, ok := g.releasedText(j, answer.Result); ok {
+	if class, ok := g.releasedText(answer.Result); ok {
 		labels.Class = min(labels.Class, class)
 	}
 	if err := g.raise(j, labels, file); err != nil {

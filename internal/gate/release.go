@@ -88,7 +88,7 @@ func (g *Gate) refreshFiles(j *judgement) {
 
 // releasedText gives the class of a result that is one released text, and nothing besides. Only the
 // owner's releases count: a model could have "yes" and "no" checked, and then ask about a secret.
-func (g *Gate) releasedText(j *judgement, answer wire.Object) (action.Class, bool) {
+func (g *Gate) releasedText(answer wire.Object) (action.Class, bool) {
 	if !g.Releases.Any() {
 		return 0, false
 	}

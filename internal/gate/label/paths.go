@@ -39,7 +39,7 @@ func OpenPaths(ctx context.Context, db *store.DB) (*Paths, error) {
 }
 
 func (p *Paths) each(ctx context.Context, found func(Mark)) error {
-	rows, err := p.db.Query(ctx, "SELECT path, influenced, class, task, written FROM path_labels ORDER BY folded") //nolint:rowserrcheck,sqlclosecheck // Each does both
+	rows, err := p.db.Query(ctx, "SELECT path, influenced, class, task, written FROM path_labels ORDER BY folded") //nolint:rowserrcheck // Each checks it
 	return store.Each(rows, err, func(rows *sql.Rows) error {
 		var m Mark
 		var class []byte

@@ -47,7 +47,7 @@ type Releases struct {
 // OpenReleases reads the releases in db.
 func OpenReleases(ctx context.Context, db *store.DB) (*Releases, error) {
 	rs := &Releases{bySize: map[int64][]Release{}}
-	rows, err := db.Query(ctx, "SELECT hash, checker, size, class, subject, released FROM releases") //nolint:rowserrcheck,sqlclosecheck // Each does both
+	rows, err := db.Query(ctx, "SELECT hash, checker, size, class, subject, released FROM releases") //nolint:rowserrcheck // Each checks it
 	return rs, store.Each(rows, err, func(rows *sql.Rows) error {
 		var r Release
 		var class []byte

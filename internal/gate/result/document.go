@@ -4,13 +4,13 @@ package result
 import (
 	"errors"
 	"fmt"
+	"io"
 	"iter"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/goccy/go-yaml"
-	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/parser"
+	"go.yaml.in/yaml/v3"
 
 	"remit/internal/policy/contract"
 	"remit/internal/wire"
@@ -49,70 +49,74 @@ func parse(text string, format contract.Format) (jsontext.Value, error) {
 	value := jsontext.Value(strings.TrimSpace(text))
 	if value.IsValid() {
 		return value, nil
-	} else if format != contract.YAMLText {
+	}
+	if format != contract.YAMLText {
 		return nil, errors.New("its text is not JSON")
-	} else if len(text) > MaxYAML || strings.Count(text, "[")+strings.Count(text, "{") > 20_000 {
+	} else if len(text) > MaxYAML {
 		return nil, fmt.Errorf("its text is more YAML than Remit reads (%d MiB)", MaxYAML>>20)
 	}
-	file, err := parser.ParseBytes([]byte(text), 0)
-	if err != nil || len(file.Docs) != 1 || file.Docs[0].Body == nil {
+	// The config's parser is not used here: its cost grows with the square of a mapping's size.
+	var document yaml.Node
+	d := yaml.NewDecoder(strings.NewReader(text))
+	if d.Decode(&document) != nil || len(document.Content) != 1 || !errors.Is(d.Decode(new(yaml.Node)), io.EOF) {
 		return nil, errors.New("its text is not one YAML document")
 	}
-	c := converter{anchors: map[string]jsontext.Value{}, room: 8 * MaxYAML}
-	return c.convert(file.Docs[0].Body, 0)
+	c := converter{anchors: map[*yaml.Node]jsontext.Value{}, room: 8 * MaxYAML}
+	return c.convert(document.Content[0], 0)
 }
 
 // A converter turns YAML into JSON itself, to keep number text and to bound what aliases expand to.
 type converter struct {
-	anchors map[string]jsontext.Value
+	anchors map[*yaml.Node]jsontext.Value
 	room    int
 }
 
-func (c *converter) convert(node ast.Node, depth int) (value jsontext.Value, err error) {
-	if depth > maxDepth {
+func (c *converter) convert(n *yaml.Node, depth int) (value jsontext.Value, err error) {
+	switch {
+	case depth > maxDepth:
 		return nil, errors.New("its YAML is nested too deeply")
-	}
-	switch n := node.(type) {
-	case *ast.MappingNode:
-		object := wire.Object{}
-		for _, pair := range n.Values {
-			if value, err = c.convert(pair.Value, depth+1); err != nil {
-				return nil, err
-			}
-			object = append(object, wire.Member{Name: pair.Key.GetToken().Value, Value: value})
-		}
-		return object.JSON(), nil
-	case *ast.SequenceNode:
-		items := make([]jsontext.Value, len(n.Values))
-		for i, item := range n.Values {
+	case n.Kind == yaml.MappingNode:
+		value, err = c.mapping(n.Content, depth)
+	case n.Kind == yaml.SequenceNode:
+		items := make([]jsontext.Value, len(n.Content))
+		for i, item := range n.Content {
 			if items[i], err = c.convert(item, depth+1); err != nil {
 				return nil, err
 			}
 		}
-		return wire.Array(items...), nil
-	case *ast.AnchorNode:
-		value, err = c.convert(n.Value, depth+1)
-		c.anchors[n.Name.GetToken().Value] = value
-		return value, err
-	case *ast.AliasNode:
-		value = c.anchors[n.Value.GetToken().Value]
+		value = wire.Array(items...)
+	case n.Kind == yaml.AliasNode:
+		value = c.anchors[n.Alias]
 		if c.room -= len(value); value == nil || c.room < 0 {
-			return nil, errors.New("its YAML has an unknown alias, or aliases that expand too far")
+			return nil, errors.New("its YAML has an alias inside its own anchor, or aliases that expand too far")
 		}
-		return value, nil
-	case *ast.TagNode:
-		return c.convert(n.Value, depth+1)
-	case nil, *ast.NullNode:
-		return jsontext.Value("null"), nil
-	case *ast.IntegerNode, *ast.FloatNode, *ast.BoolNode:
-		if value = jsontext.Value(n.GetToken().Value); value.IsValid() {
-			return value, nil
-		}
-		return wire.String(string(value)), nil
+	case n.Tag == "!!null":
+		value = jsontext.Value("null")
+	case n.Style == 0 && n.Tag != "!!str" && jsontext.Value(n.Value).IsValid():
+		value = jsontext.Value(n.Value)
+	default:
+		value = wire.String(n.Value)
 	}
-	var text string
-	err = yaml.NodeToValue(node, &text)
-	return wire.String(text), err
+	if n.Anchor != "" {
+		c.anchors[n] = value
+	}
+	return value, err
+}
+
+func (c *converter) mapping(pairs []*yaml.Node, depth int) (jsontext.Value, error) {
+	object, met := wire.Object{}, map[string]bool{}
+	for pair := range slices.Chunk(pairs, 2) {
+		key := pair[0]
+		if key.Kind != yaml.ScalarNode || met[key.Value] {
+			return nil, errors.New("its YAML has a key that is repeated, or is not text")
+		}
+		value, err := c.convert(pair[1], depth+1)
+		if err != nil {
+			return nil, err
+		}
+		object, met[key.Value] = append(object, wire.Member{Name: key.Value, Value: value}), true
+	}
+	return object.JSON(), nil
 }
 
 // Select gives the values that a selector leads to. A list stands for its items.

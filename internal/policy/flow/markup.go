@@ -31,7 +31,8 @@ func Images(text string) []Value { return append(fromMarkdown(text, true), fromH
 // Markdown's parser is slow on deep nesting, so it gets only text within these limits.
 const (
 	maxMarkdown = 1 << 20
-	maxOpeners  = 2000 // in one paragraph
+	maxOpeners  = 2000      // in one paragraph
+	maxEffort   = 100 << 20 // its openers times its length, since each may be read to the end
 )
 
 var markdownTarget = regexp.MustCompile(`\][(:]\s*<?([^\s)>]+)`)
@@ -70,7 +71,7 @@ func parsable(text string) bool {
 		for _, c := range []string{"[", ">", "<", "*", "_", "`", "- ", "+ ", ". "} {
 			openers += strings.Count(paragraph, c)
 		}
-		if openers > maxOpeners {
+		if openers > maxOpeners || openers*len(paragraph) > maxEffort {
 			return false
 		}
 	}
