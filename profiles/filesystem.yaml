@@ -26,10 +26,19 @@ tools:
   get_file_info: {effect: read, args: {path: path}, returns: {trust: trusted, class: private, receipt: true}}
   list_allowed_directories: {effect: read, returns: {trust: trusted, class: private}}
 
-  write_file: {<<: *write, args: {path: path, content: text}}
+  write_file:
+    <<: *write
+    args: {path: path, content: text}
+    preview: {file: args.path, content: args.content}
+    undo: restore
   create_directory: {<<: *write, args: {path: path}, folders: itself, repeatable: true}
-  move_file: {<<: *write, args: {source: path, destination: path}}
+  move_file:
+    <<: *write
+    args: {source: path, destination: path}
+    undo: {tool: move_file, args: {source: args.destination, destination: args.source}}
   edit_file:
     effect: write
     args: {path: path, "edits[*].oldText": data, "edits[*].newText": text, dryRun: data}
     returns: {trust: untrusted, class: private} # a diff, with the lines around each edit
+    preview: {file: args.path, edits: 'args.edits.map(e, [e.oldText, e.newText])'}
+    undo: restore

@@ -10,18 +10,27 @@ const (
 	Approved       Code = "approved"
 	OwnTool        Code = "own_tool"
 	Lookup         Code = "lookup"
+	Undo           Code = "undo"
 )
 
 // NeedsApproval is the code of every decision that asks. The others here are its causes.
 const (
-	NeedsApproval     Code = "needs_approval"
-	AskedByRule       Code = "asked_by_rule"
-	AboveAutonomy     Code = "above_autonomy"
-	NoContract        Code = "no_contract"
-	AboveClass        Code = "above_class"
-	Unvouched         Code = "unvouched"
-	InfluencedDestroy Code = "influenced_destroy"
-	NotNamed          Code = "not_named"
+	NeedsApproval      Code = "needs_approval"
+	AskedByRule        Code = "asked_by_rule"
+	AboveAutonomy      Code = "above_autonomy"
+	NoContract         Code = "no_contract"
+	AboveClass         Code = "above_class"
+	Unvouched          Code = "unvouched"
+	InfluencedDestroy  Code = "influenced_destroy"
+	NotNamed           Code = "not_named"
+	Repeated           Code = "repeated"
+	EarlierUnconfirmed Code = "earlier_unconfirmed"
+)
+
+// Why a write waits for the agent.
+const (
+	NeedsConfirmation Code = "needs_confirmation"
+	PreviewChanged    Code = "preview_changed"
 )
 
 // Why an action was refused.
@@ -58,4 +67,6 @@ const (
 	AnswerLost   Code = "answer_lost"
 	StillRunning Code = "still_running"
 	AlreadyRan   Code = "already_ran"
+	Delayed      Code = "delayed"
+	NoEffect     Code = "no_effect"
 )

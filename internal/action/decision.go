@@ -1,5 +1,7 @@
 package action
 
+import "slices"
+
 // A Verdict is what policy makes of an action. The zero Verdict denies, and lower is stricter.
 type Verdict uint8
 
@@ -45,3 +47,8 @@ type Cause struct {
 
 // Same reports whether two causes are one reason, however each is worded.
 func (c Cause) Same(other Cause) bool { return c.Code == other.Code && c.Subject == other.Subject }
+
+// Among reports whether each of some causes is one of those known.
+func Among(causes, known []Cause) bool {
+	return !slices.ContainsFunc(causes, func(c Cause) bool { return !slices.ContainsFunc(known, c.Same) })
+}

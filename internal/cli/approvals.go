@@ -11,6 +11,7 @@ import (
 	"remit/internal/config/edit"
 	"remit/internal/gate/approval"
 	"remit/internal/owner/api"
+	"remit/internal/owner/plan"
 	"remit/internal/term"
 )
 
@@ -28,21 +29,30 @@ func (a *app) approvalsCommand() *cobra.Command {
 				return err
 			}
 			for _, id := range ids {
-				if !slices.ContainsFunc(list, func(ap *approval.Approval) bool { return ap.ID == id }) {
+				if !slices.ContainsFunc(list, func(ap *approval.Approval) bool { return ap.ID == id || ap.Plan == id }) {
 					return fmt.Errorf("%s: %w", id, approval.ErrUnknown)
 				}
 			}
-			list = slices.DeleteFunc(list, func(ap *approval.Approval) bool { return len(ids) > 0 && !slices.Contains(ids, ap.ID) })
+			list = slices.DeleteFunc(list, func(ap *approval.Approval) bool {
+				return len(ids) > 0 && !slices.Contains(ids, ap.ID) && !slices.Contains(ids, ap.Plan)
+			})
 			if a.json {
 				return term.JSON(a.out, list)
 			} else if len(list) == 0 {
 				a.printf("Nothing is waiting for you.\n")
 			}
 			for i, ap := range list {
-				if i > 0 {
+				inPlan := ap.Plan != "" && len(ids) == 0
+				if inPlan && slices.ContainsFunc(list[:i], func(earlier *approval.Approval) bool { return earlier.Plan == ap.Plan }) {
+					continue
+				} else if i > 0 {
 					a.printf("\n")
 				}
-				a.showApproval(ap, len(ids) > 0)
+				if inPlan {
+					a.showPlan(plan.Of(ap.Plan, list))
+				} else {
+					a.showApproval(ap, len(ids) > 0)
+				}
 			}
 			return nil
 		},
@@ -66,6 +76,16 @@ func (a *app) showApproval(ap *approval.Approval, whole bool) {
 	a.field("Target", targets...)
 	lines, cut := outline(ap.Arguments, whole)
 	a.field("Content", lines...)
+	if ap.Preview != nil {
+		lines, long := block(ap.Preview.Text, whole)
+		a.field("Preview", quoted(lines)...)
+		cut = cut || long
+	}
+	if first := ap.First; first != nil {
+		lines, long := outline(first.Arguments, whole)
+		a.field("First", append([]string{fmt.Sprintf("%s, %s ago, is %s:", first.ID, roughly(time.Since(first.Created)), first.State)}, lines...)...)
+		cut = cut || long
+	}
 	if cut {
 		a.printf("%s%s\n", fieldIndent, a.style.Yellow(fmt.Sprintf(`Some of it is not shown. Read it all with "remit approvals %s".`, ap.ID)))
 	}
@@ -121,14 +141,19 @@ func (a *app) denyCommand() *cobra.Command {
 
 func (a *app) answerCommand(cmd *cobra.Command, request *api.AnswerRequest) *cobra.Command {
 	cmd.Args, cmd.ValidArgsFunction = cobra.MinimumNArgs(1), a.completeApprovals
+	rows := cmd.Flags().String("rows", "", "only these `rows` of a plan, such as 1-3,5; approving some denies the others")
 	cmd.RunE = func(cmd *cobra.Command, ids []string) (failed error) {
+		answers, err := a.expandPlans(cmd.Context(), ids, *request, *rows)
+		if err != nil {
+			return err
+		}
 		c, err := a.connect(cmd.Context())
 		if err != nil {
 			return err
 		}
 		answered := []*approval.Approval{}
-		for _, request.ID = range ids {
-			ap, err := api.Answer.Call(cmd.Context(), c, *request)
+		for _, request := range answers {
+			ap, err := api.Answer.Call(cmd.Context(), c, request)
 			if err != nil {
 				a.warn(fmt.Sprintf("%s: %v", request.ID, err))
 				failed = errReported

@@ -59,15 +59,31 @@ func (a *app) mcpCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return relay.Run(cmd.Context(), os.Stdin, os.Stdout, func(ctx context.Context) (net.Conn, error) {
-				return a.dialAgent(ctx, cmd.Context(), h, hello)
-			})
+			return a.relay(cmd.Context(), h, hello)
 		},
 	}
 	whoFlags(cmd, &who)
 	cmd.Flags().StringVar(&hello.Server, "server", "", "show only this `server`, under its own tool names")
 	_ = cmd.RegisterFlagCompletionFunc("server", a.completeServers)
 	return cmd
+}
+
+var errClientGone = errors.New("the client has gone")
+
+// relay ends as soon as its client has gone, so that the gateway knows which answers never arrived.
+func (a *app) relay(session context.Context, h home.Home, hello mcp.Hello) error {
+	session, end := context.WithCancelCause(session)
+	defer end(nil)
+	go func() {
+		if awaitHangUp(os.Stdout) {
+			end(errClientGone)
+		}
+	}()
+	err := relay.Run(session, os.Stdin, os.Stdout, func(ctx context.Context) (net.Conn, error) { return a.dialAgent(ctx, session, h, hello) })
+	if errors.Is(err, errClientGone) {
+		return nil
+	}
+	return err
 }
 
 // clientEnvironment is what the client would have given its server, less Remit's own settings.

@@ -63,22 +63,11 @@ func outline(arguments jsontext.Value, whole bool) (lines []string, cut bool) {
 		if v.Kind() == '"' && len(v) > 2 {
 			text = wire.Text(v)
 		}
-		block := strings.Split(strings.TrimSuffix(text, "\n"), "\n")
-		if !whole && len(block) > briefLines {
-			block, cut = append(block[:briefLines], fmt.Sprintf("… %d more lines", len(block)-briefLines)), true
-		}
-		for i, line := range block {
-			if !whole && utf8.RuneCountInString(line) > briefWidth {
-				block[i], cut = fmt.Sprintf("%.*s… %d more characters", briefWidth, line, utf8.RuneCountInString(line)-briefWidth), true
-			}
-		}
-		if len(block) == 1 {
-			lines = append(lines, name+": "+block[0])
-			return
-		}
-		lines = append(lines, name+":")
-		for _, line := range block {
-			lines = append(lines, "│ "+strings.ReplaceAll(line, "\t", "    "))
+		value, long := block(text, whole)
+		if cut = cut || long; len(value) == 1 {
+			lines = append(lines, name+": "+value[0])
+		} else {
+			lines = append(append(lines, name+":"), quoted(value)...)
 		}
 	}
 	if members, _ := wire.ParseObject(arguments); len(members) == 0 {
@@ -86,6 +75,28 @@ func outline(arguments jsontext.Value, whole bool) (lines []string, cut bool) {
 	}
 	walk("", arguments)
 	return lines, cut
+}
+
+// block gives a text as lines. Unless whole is set, a long one is cut.
+func block(text string, whole bool) (lines []string, cut bool) {
+	lines = strings.Split(strings.TrimSuffix(text, "\n"), "\n")
+	if !whole && len(lines) > briefLines {
+		lines, cut = append(lines[:briefLines], fmt.Sprintf("… %d more lines", len(lines)-briefLines)), true
+	}
+	for i, line := range lines {
+		if !whole && utf8.RuneCountInString(line) > briefWidth {
+			lines[i], cut = fmt.Sprintf("%.*s… %d more characters", briefWidth, line, utf8.RuneCountInString(line)-briefWidth), true
+		}
+	}
+	return lines, cut
+}
+
+// quoted marks lines as someone else's.
+func quoted(lines []string) (marked []string) {
+	for _, line := range lines {
+		marked = append(marked, "│ "+strings.ReplaceAll(line, "\t", "    "))
+	}
+	return marked
 }
 
 // roughly gives a duration as a person would say it.

@@ -87,11 +87,15 @@ func callWord(e audit.Entry) string {
 		return "asked"
 	case !e.LetThrough():
 		return "refused"
+	case e.Outcome != nil && e.State == audit.Duplicate:
+		return "repeat"
+	case e.Outcome != nil && (e.State == audit.Queued || e.State == audit.Dequeued):
+		return "queued"
 	case !e.Sent():
 		return "not sent"
 	case e.Outcome == nil || e.State == audit.Unconfirmed:
 		return "sent"
-	case e.State == audit.Failed:
+	case e.State == audit.Failed || e.State == audit.NotDone:
 		return "failed"
 	}
 	return "ran"
@@ -103,7 +107,11 @@ const shownCauses = 3
 func callNotes(e audit.Entry) (notes []string) {
 	switch {
 	case e.Code == action.Lookup:
-		notes = append(notes, "Remit's own lookup, for a contract's check.")
+		notes = append(notes, "Remit's own lookup, for a contract.")
+	case e.Code == action.Undo:
+		notes = append(notes, "Your undo, as "+e.Write+".")
+	case e.Code == action.AlreadyRan:
+		notes = append(notes, "Not sent: the write "+e.Write+" answered for it.")
 	case e.Code == action.Approved:
 		notes = append(notes, "You approved it as "+e.Approval+".")
 	case e.LetThrough() && e.Verdict != action.Allow:

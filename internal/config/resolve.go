@@ -82,6 +82,10 @@ func (s *Server) rewrite(change func(text string, at ...string) string) *Server 
 			values[name] = change(value, key, name)
 		}
 	}
+	c.Injected = maps.Clone(s.Injected)
+	for at, value := range c.Injected {
+		c.Injected[at] = change(value, "tools", at.Tool, "inject", at.Name)
+	}
 	return &c
 }
 

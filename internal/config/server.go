@@ -33,8 +33,14 @@ type Server struct {
 
 	Audience string // of the signed grants that it gets, or "" if it gets none
 
+	// Injected holds the secrets that contracts inject.
+	Injected map[Argument]string
+
 	expanded []string // what Resolve read from the environment and from files
 }
+
+// An Argument names one of a tool's.
+type Argument struct{ Tool, Name string }
 
 // An Instance says who shares one running server.
 type Instance string
@@ -92,11 +98,17 @@ func (e serverEntry) server(name string) *Server {
 	if e.Instance == "" {
 		e.Instance = PerProject
 	}
+	injected := map[Argument]string{}
+	for tool, spec := range e.Tools {
+		for name, text := range spec.Secrets() {
+			injected[Argument{tool, name}] = text
+		}
+	}
 	return &Server{
 		Name: name, Command: e.Command, Args: e.Args, Env: e.Env, Cwd: e.Cwd, URL: e.URL, Headers: e.Headers, Credential: e.Credential,
 		Profile: string(e.Profile), Instance: e.Instance, Prefix: e.Prefix == nil || *e.Prefix, Timeout: e.Timeout,
 		Sampling: e.Sampling, Elicitation: e.Elicitation, Legacy: e.Generation == "legacy", KeepOnChange: e.OnChange == "keep",
-		Audience: e.audience(name),
+		Audience: e.audience(name), Injected: injected,
 	}
 }
 

@@ -57,10 +57,8 @@ func (g *gateway) tend(ctx context.Context) {
 			g.Log.Error("the store has been removed, so nothing could be recorded")
 			return
 		}
-		if g.Auto && g.use.idleFor(Linger, 0) {
-			if waiting, err := g.gate.Approvals.Waiting(ctx); err != nil || waiting == 0 {
-				return
-			}
+		if g.Auto && g.use.idleFor(Linger, 0) && !g.gate.Busy(ctx) {
+			return
 		}
 	}
 }

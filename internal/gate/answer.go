@@ -2,11 +2,13 @@ package gate
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"remit/internal/action"
+	"remit/internal/gate/ledger"
 	"remit/internal/wire"
 )
 
@@ -34,6 +36,7 @@ const (
 	Deny        Verdict = "deny"
 	Pending     Verdict = "pending"
 	Unconfirmed Verdict = "unconfirmed"
+	Queued      Verdict = "queued"
 	Duplicate   Verdict = "duplicate"
 )
 
@@ -56,14 +59,32 @@ func pending(id string) Answer {
 }
 
 func stillRunning(id string) Answer {
-	advice := fmt.Sprintf(`This call was approved and is still running. Call remit_wait with {"id":"%s"} for its result.`, id)
+	advice := fmt.Sprintf(`This call is still running. Call remit_wait with {"id":"%s"} for its result.`, id)
 	return Answer{Notice: &Notice{Verdict: Pending, Code: action.StillRunning, ID: id, Advice: advice}}
 }
 
-func lostAnswer(why string) Answer {
-	advice := fmt.Sprintf("The call was sent, but its answer was lost (%s), so it may or may not have taken effect. "+
-		"Do not repeat it before you have checked, or asked the user.", why)
-	return Answer{Notice: &Notice{Verdict: Unconfirmed, Code: action.AnswerLost, Advice: advice}}
+func lostRead(why string) Answer {
+	advice := fmt.Sprintf("The answer was lost: %s. The call changes nothing, so it is safe to try again.", why)
+	return refusal(action.Decision{Code: action.AnswerLost, Advice: advice}, "")
+}
+
+func unconfirmed(id, what string, verifiable bool) Answer {
+	next := fmt.Sprintf(`Ask the user to look in the target system, and to run "remit resolve %s".`, id)
+	if verifiable {
+		next = "Repeat this exact call later: Remit then looks it up, and never makes it twice."
+	}
+	advice := what + " It may or may not have taken effect, so do not try it another way. " + next
+	return Answer{Notice: &Notice{Verdict: Unconfirmed, Code: action.AnswerLost, ID: id, Advice: advice}}
+}
+
+func duplicate(id string) *Notice {
+	return &Notice{Verdict: Duplicate, Code: action.AlreadyRan, ID: id, Advice: "This call ran once already, and did not run again. This is its result."}
+}
+
+func delayed(e *ledger.Entry) Answer {
+	advice := fmt.Sprintf(`This call has not run yet. It is queued until %s, and is then sent unless the user withdraws it with "remit undo %s". `+
+		`Do not repeat it. Afterwards, remit_wait with {"id":"%s"} gives its result.`, e.Due.Format(time.RFC3339), e.ID, e.ID)
+	return Answer{Notice: &Notice{Verdict: Queued, Code: action.Delayed, ID: e.ID, Advice: advice}}
 }
 
 // storedNotice is a Notice with its advice.
@@ -89,7 +110,7 @@ func decodeAnswer(stored jsontext.Value) Answer {
 	var n storedNotice
 	fields, _ := wire.ParseObject(stored)
 	if err := json.Unmarshal(fields.Get("notice"), &n); err != nil {
-		return lostAnswer("the stored answer cannot be read")
+		return withheld("it is no longer kept")
 	}
 	n.Notice.Advice = n.Advice
 	return Answer{Notice: &n.Notice}

@@ -14,6 +14,7 @@ import (
 	"remit/internal/gate/approval"
 	"remit/internal/gate/audit"
 	"remit/internal/gate/label"
+	"remit/internal/gate/ledger"
 	"remit/internal/gate/seen"
 	"remit/internal/gate/task"
 	"remit/internal/identity"
@@ -36,6 +37,9 @@ type Target struct {
 	// Run sends the request. An *wire.Error is the server's own answer. ErrChanged and ErrNotSent
 	// mean that the server saw nothing; after any other error it may have acted.
 	Run func(context.Context, wire.Request) (wire.Object, error)
+	// Secrets are the values that the server's contracts inject by reference.
+	Secrets    map[config.Argument]string
+	Structured bool // the tool has an output schema
 }
 
 // What a Runner can report.
@@ -58,6 +62,8 @@ type Client struct {
 type Request struct {
 	Action action.Action
 	Claim  string // the agent's remit_reason
+	// Confirmation is the id from the call's preview.
+	Confirmation string
 	// Wire's Params hold only what the action does not, such as _meta.
 	Wire wire.Request
 	// Run, if set, stands in for the Target's. It serves actions that are not one message to a server.
@@ -68,30 +74,37 @@ type Request struct {
 type Gate struct {
 	Tasks     *task.Tasks
 	Approvals *approval.Book
+	Ledger    *ledger.Ledger
 	Audit     *audit.Log
 	Labels    *label.Paths
 	Releases  *label.Releases
 	Skills    *skill.Book
 	Issuer    *identity.Issuer // signs grants; without it, a call that needs one is not sent
 
-	db      *store.DB
-	seen    *seen.Memory
-	runner  Runner
-	notify  Notifier
-	log     *slog.Logger
-	waiters waiters
-	linked  sync.Map // project → *linkedFiles
+	db       *store.DB
+	seen     *seen.Memory
+	runner   Runner
+	notify   Notifier
+	log      *slog.Logger
+	waiters  waiters
+	flights  sync.Map // the id of a write under way → a channel that is closed when it ends
+	enqueued chan struct{}
+	linked   sync.Map // project → *linkedFiles
 }
 
 // Open makes the gate of one store.
 func Open(ctx context.Context, db *store.DB, log *audit.Log, runner Runner, notify Notifier, logger *slog.Logger) (*Gate, error) {
-	g := &Gate{Tasks: task.New(db, log), Audit: log, db: db, runner: runner, notify: notify, log: logger}
-	var errs [4]error
-	g.Approvals, errs[0] = approval.Open(ctx, db, lostAnswer("the gateway stopped").encode())
+	g := &Gate{Tasks: task.New(db, log), Audit: log, db: db, runner: runner, notify: notify, log: logger, enqueued: make(chan struct{}, 1)}
+	var errs [5]error
+	g.Approvals, errs[0] = approval.Open(ctx, db, lostRead("the gateway stopped").encode())
 	g.Labels, errs[1] = label.OpenPaths(ctx, db)
 	g.Releases, errs[2] = label.OpenReleases(ctx, db)
 	g.seen, errs[3] = seen.Open(db)
-	return g, errors.Join(errs[:]...)
+	g.Ledger, errs[4] = ledger.Open(ctx, db)
+	if err := errors.Join(errs[:]...); err != nil {
+		return nil, err
+	}
+	return g, g.recoverWrites(ctx)
 }
 
 // Do judges an action, records the decision, and runs it if it may. One that needs the owner is
@@ -106,42 +119,82 @@ type visit struct {
 	Request
 	until      time.Time // when the hold ends
 	approval   string    // the approval that it waited on, or came to collect
+	write      string    // its ledger entry, or the one that answered for it
 	number     int64     // among its task's calls
 	unattended bool      // no agent is waiting for the answer
+	refused    string    // why, in the owner's size
+
+	// What earlier rounds found in the ledger.
+	repeats  []action.Cause
+	first    *ledger.Entry
+	verified bool
+
+	// A plan's row is judged before its time, with the labels that earlier rows could bring.
+	planning bool
+	place    approval.Place
+	assumed  action.Labels
+
+	errand errand
+	about  *ledger.Entry // the write that the errand is for
+	local  bool          // Remit does the work, and needs no server
 }
 
+// An errand is why Remit itself makes a call.
+type errand uint8
+
+const (
+	none errand = iota
+	comeDue
+	verifying
+	undoing
+)
+
+// now gives the task as policy sees it for this visit.
+func (v *visit) now() *policy.Task {
+	t := v.Task.Now()
+	if t.Labels = t.Labels.Join(v.assumed); v.errand == none {
+		return t
+	}
+	// The write has been charged, and nothing that its task has read since can be in its arguments.
+	t.Labels, t.CallsLeft, t.BytesLeft, t.Followed = v.about.Sealed.Labels, nil, nil, nil
+	if v.forOwner() {
+		t.Halt = nil
+	}
+	return t
+}
+
+// forOwner reports whether the call serves the owner, whatever has become of its task.
+func (v *visit) forOwner() bool { return v.errand == verifying || v.errand == undoing }
+
 // maxRounds ends the visits of a request whose server, or whose files, keep changing under it.
-const maxRounds = 8
+const maxRounds = 12
 
 func (g *Gate) do(ctx context.Context, v *visit) Answer {
-	if policy.Charged(v.Action) {
+	decide := (*policy.Policy).Decide
+	if v.errand == undoing {
+		decide = (*policy.Policy).DecideUndo
+	} else if policy.Charged(v.Action) && v.errand == none {
 		v.number = g.Tasks.Number(v.Task)
 	}
 	for round := 1; ; round++ {
-		j := g.judge(ctx, v, (*policy.Policy).Decide)
+		j := g.judge(ctx, v, decide)
 		if round > maxRounds {
 			j.decision = unavailable(j.Action.Server, ErrChanged)
 		}
 		var answer Answer
 		again := false
 		switch d := j.decision; {
-		case d.Verdict == action.Deny && (d.Firm || !j.policy.Observing()):
+		case d.Verdict == action.Deny && (d.Firm || !j.policy.Observing() || v.errand == undoing):
 			answer = g.refuse(j)
-		case j.policy.Observing() && v.approval == "" || d.Verdict == action.Allow && !g.mayJoin(j):
+		case (d.Verdict == action.Allow || j.policy.Observing()) && !j.call.Contract.Effect.Changes() && v.approval == "" && !v.planning && v.errand == none:
 			answer, again = g.run(ctx, j)
 		default:
-			answer, again = g.ask(ctx, j)
+			answer, again = g.admit(ctx, j)
 		}
 		if !again {
 			return answer
 		}
 	}
-}
-
-// mayJoin reports whether an allowed call could have an approval from before, which it must use
-// up: otherwise it would run once now, and once more when the approval is collected.
-func (g *Gate) mayJoin(j *judgement) bool {
-	return j.approval != "" || j.call.Contract.Effect.Changes() && g.Approvals.Asked(j.Task.ID)
 }
 
 // Unknown records a call to a name that no server offers.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -13,10 +12,9 @@ import (
 	"remit/internal/config"
 	"remit/internal/gate/audit"
 	"remit/internal/gate/files"
-	"remit/internal/gate/result"
 	"remit/internal/gate/task"
 	"remit/internal/policy"
-	"remit/internal/policy/contract"
+	"remit/internal/wire"
 )
 
 // A judgement is one decision on a request, with all that it rested on.
@@ -31,25 +29,34 @@ type judgement struct {
 	decision action.Decision
 	checked  []checkedFile // files whose release holds only while they stay as they are
 	ticket   *task.Ticket
-	id       string // joins the audit record to its outcome
+	id       string         // joins the audit record to its outcome
+	outcome  *audit.Outcome // if it is known when the call is recorded
+
+	idempotent string        // the key that the server gets
+	answered   wire.Object   // the server's result, before its contract shaped it
+	returned   action.Labels // what its answer raised
 }
 
 type decider func(*policy.Policy, *policy.Task, *policy.Call, policy.Facts) action.Decision
 
 func newJudgement(v *visit) *judgement {
 	cfg := v.Config()
-	return &judgement{visit: v, config: cfg, policy: cfg.Policy, task: v.Task.Now()}
+	return &judgement{visit: v, config: cfg, policy: cfg.Policy, task: v.now()}
 }
 
 // judge finds the target and the facts, and decides. A failure on the way becomes a denial.
 func (g *Gate) judge(ctx context.Context, v *visit, decide decider) *judgement {
 	j := newJudgement(v)
-	if refusal, halted := g.halted(ctx, j); halted { // and so no server is started for it
-		j.decision = refusal
-		return j
+	if !v.forOwner() {
+		if refusal, halted := g.halted(ctx, j); halted { // and so no server is started for it
+			j.decision = refusal
+			return j
+		}
 	}
 	err := ErrUnknown
-	if server := j.config.Servers[v.Action.Server]; server != nil {
+	if server := j.config.Servers[v.Action.Server]; v.local {
+		err = nil
+	} else if server != nil {
 		j.target, err = g.runner.Find(ctx, server, j.task, v.Action)
 	}
 	switch {
@@ -64,16 +71,21 @@ func (g *Gate) judge(ctx context.Context, v *visit, decide decider) *judgement {
 }
 
 func (g *Gate) decide(ctx context.Context, j *judgement, decide decider) {
-	j.task = j.Task.Now() // finding the target may have taken a while
+	j.task = j.now() // finding the target may have taken a while
 	j.call = j.policy.Prepare(j.task, j.Action, j.target.Tool)
 	if j.facts = g.survey(j); j.call.Forward != nil {
 		g.recall(ctx, j)
 	}
+	j.facts.Repeats = j.repeats
 	if j.decision = decide(j.policy, j.task, j.call, j.facts); j.decision.Code == policy.NeedsLookups {
 		for _, check := range j.call.Contract.Checks {
-			j.facts.Lookups = append(j.facts.Lookups, g.lookup(ctx, j, check))
+			var found policy.Lookup
+			if check.Lookup != nil {
+				found.Result, found.Err = g.lookupValue(ctx, j, check.Lookup, policy.Evidence{})
+			}
+			j.facts.Lookups = append(j.facts.Lookups, found)
 		}
-		j.task = j.Task.Now()
+		j.task = j.now()
 		j.decision = decide(j.policy, j.task, j.call, j.facts)
 	}
 }
@@ -121,40 +133,21 @@ func (g *Gate) linkedClientFiles(j *judgement) []string {
 	return paths
 }
 
-// lookup runs a check's read through the gate. Its result reaches policy and never the model.
-func (g *Gate) lookup(ctx context.Context, j *judgement, check contract.Check) policy.Lookup {
-	a, needed, err := j.call.Lookup(check)
-	if !needed || err != nil {
-		return policy.Lookup{Err: err}
+func (j *judgement) callID() string {
+	if j.id == "" {
+		j.id = rand.Text()[:16]
 	}
-	v := &visit{Client: Client{j.Task, func() *config.Config { return j.config }}, Request: Request{Action: a}}
-	looked := g.judge(ctx, v, (*policy.Policy).DecideLookup)
-	if looked.decision.Verdict != action.Allow {
-		g.refuse(looked)
-		return policy.Lookup{Err: errors.New(looked.decision.Causes[0].Text)}
-	}
-	answer, _ := g.run(ctx, looked)
-	if answer.Result == nil || answer.Result.Is("isError") {
-		return policy.Lookup{Err: fmt.Errorf("%s failed", a.Tool())}
-	}
-	value, err := result.Value(answer.Result, looked.call.Contract.Spec.Returns.Format)
-	if err != nil {
-		err = fmt.Errorf("the result of %s cannot be read: %w", a.Tool(), err)
-	}
-	return policy.Lookup{Result: value, Err: err}
+	return j.id
 }
 
 // record gives the audit record of the decision.
 func (j *judgement) record() audit.Call {
-	if j.id == "" {
-		j.id = rand.Text()[:16]
-	}
 	d := j.decision
 	r := audit.Call{
-		ID: j.id, User: j.Task.Owner, Agent: j.Task.Agent, Task: j.Task.ID, Tool: j.Action.Tool(),
+		ID: j.callID(), User: j.Task.Owner, Agent: j.Task.Agent, Task: j.Task.ID, Tool: j.Action.Tool(),
 		Arguments: j.Action.Arguments, Reason: j.Claim, Verdict: d.Verdict, Code: d.Code, Rule: d.Rule, Causes: d.Causes,
 		Policy: j.config.Version, Pin: j.target.Pin, Approval: j.approval, Observed: j.policy.Observing() && !d.Firm,
-		Number: j.number, Labels: j.task.Labels, Class: d.Class, Destinations: d.Destinations,
+		Number: j.number, Labels: j.task.Labels, Class: d.Class, Destinations: d.Destinations, Write: j.write, Outcome: j.outcome,
 	}
 	if j.call != nil {
 		r.Paths, r.Written, r.Remote = j.call.Paths, j.call.Bytes, j.policy.Spec.Servers[j.Action.Server].Remote
@@ -171,5 +164,8 @@ func (j *judgement) record() audit.Call {
 // refuse records a denial, and gives the model its part of it.
 func (g *Gate) refuse(j *judgement) Answer {
 	g.note(g.Audit.Call(j.record()))
+	if len(j.decision.Causes) > 0 {
+		j.refused = j.decision.Causes[0].Text
+	}
 	return refusal(j.decision, j.approval)
 }

@@ -13,9 +13,14 @@ import (
 // observe raises the task's labels for what a server answered, and notes what the answer showed.
 // The labels are on disk before the model can have it; if that fails, it does not get it.
 func (g *Gate) observe(j *judgement, answer Answer) Answer {
-	if answer.Notice != nil || j.decision.Code == action.Lookup || j.silent(answer) {
+	if answer.Notice != nil || j.decision.Code == action.Lookup || j.forOwner() || j.silent(answer) {
 		return answer
 	}
+	return g.hear(j, answer)
+}
+
+// hear is observe for an answer that the model is to have.
+func (g *Gate) hear(j *judgement, answer Answer) Answer {
 	g.refreshFiles(j)
 	labels, file := j.policy.ResultLabels(j.task, j.call, j.facts)
 	shown := answer.Result
@@ -32,6 +37,7 @@ func (g *Gate) observe(j *judgement, answer Answer) Answer {
 	if class, ok := g.releasedText(answer.Result); ok {
 		labels.Class = min(labels.Class, class)
 	}
+	j.returned = labels
 	if err := g.raise(j, labels, file); err != nil {
 		g.log.Error("withheld a result whose labels could not be stored", "tool", j.call.Tool, "error", err)
 		return withheld("Remit's store cannot be written")

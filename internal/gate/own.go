@@ -34,7 +34,7 @@ func (g *Gate) Own(c Client, tool string, arguments jsontext.Value, do func() er
 	j := newJudgement(&visit{Client: c, Request: Request{Action: action.Action{Arguments: arguments}}})
 	// An agent that cannot work any more can still say what it did, and ask for more unless it was stopped.
 	switch halt, halted := g.halted(context.Background(), j); {
-	case halted && (tool == DelegateTool || tool == RequestTool && halt.Code == action.Stopped):
+	case halted && (tool == DelegateTool || tool == PlanTool || tool == RequestTool && halt.Code == action.Stopped):
 		j.decision = halt
 	case !Holds(j.task, tool):
 		j.decision = firm(action.NotRequested, "The task's brief forbids "+tool+".", "This task does not hold that tool. Carry on without it.")

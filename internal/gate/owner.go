@@ -66,6 +66,12 @@ func (g *Gate) Explain(ctx context.Context, c Client, a action.Action) (Explanat
 		}
 		g.decide(ctx, j, (*policy.Policy).Decide)
 	}
+	if j.decision.Verdict != action.Deny && j.call.Contract.Effect.Changes() {
+		more, err := g.explainWrite(j)
+		if notes = append(notes, more...); err != nil {
+			return Explanation{}, err
+		}
+	}
 	e := Explanation{
 		Task: c.Task.ID, Tool: a.Tool(), Effect: j.call.Contract.Effect, Arguments: j.call.Forward, Labels: j.task.Labels, Decision: j.decision,
 		Policy: j.config.Version, Observed: j.policy.Observing() && !j.decision.Firm, Notes: notes,
@@ -74,4 +80,30 @@ func (g *Gate) Explain(ctx context.Context, c Client, a action.Action) (Explanat
 		e.Targets = j.targets()
 	}
 	return e, nil
+}
+
+// explainWrite adds what the ledger would make of a write.
+func (g *Gate) explainWrite(j *judgement) (notes []string, err error) {
+	err = g.db.Write(func(tx *store.Tx) error {
+		past, first, err := g.past(tx, j)
+		if err != nil {
+			return err
+		}
+		reuse, causes := j.call.Repeat(past)
+		if reuse {
+			j.decision = action.Decision{Verdict: action.Allow, Code: action.AlreadyRan}
+			notes = append(notes, fmt.Sprintf("It would not be sent: the same write, %s, is %s and would answer for it.", first.ID, first.State))
+			return nil
+		}
+		j.facts.Repeats = causes
+		j.decision = j.policy.Decide(j.task, j.call, j.facts)
+		_, err = g.applyLimits(tx, &turn{judgement: j})
+		return err
+	})
+	if spec := j.call.Contract.Spec; spec.Confirm {
+		notes = append(notes, "The agent would have to confirm its preview first.")
+	} else if spec.Delay > 0 {
+		notes = append(notes, fmt.Sprintf("It would be queued for %v.", spec.Delay))
+	}
+	return notes, err
 }

@@ -15,21 +15,24 @@ import (
 	"remit/internal/policy/contract"
 )
 
-// question gives what the owner would be asked about a call. For an allowed call, only its key counts.
-func (j *judgement) question() *approval.Approval {
+// question gives what the owner would be asked about a call, and what the answer would be bound to.
+func (j *judgement) question(f foresight) *approval.Approval {
 	c := j.call
 	a := &approval.Approval{Task: j.Task.ID, Key: callKey(c.Tool, c.Forward), Claim: j.Claim}
-	if j.decision.Verdict == action.Allow {
-		return a
-	}
 	a.Request = approval.Request{
 		Agent: j.Task.Agent, Project: j.Task.Project, Tool: c.Tool, Effect: c.Contract.Effect, Arguments: c.Forward,
 		Targets: j.targets(), Impact: j.impact(), Causes: j.decision.Causes,
-		Labels: j.task.Labels, Destinations: j.decision.Destinations,
+		Labels: j.task.Labels, Destinations: j.decision.Destinations, Preview: f.preview, Place: j.place,
 		Sealed: &approval.Sealed{
-			Action: j.Action, Params: j.Wire.Params.JSON(), Pin: j.target.Pin,
-			Files: files.Digest(slices.Concat(j.facts.Paths, j.facts.Guessed)),
+			Action: j.Action, Params: j.Wire.Params.JSON(),
+			Binding: j.target.Pin + files.Digest(slices.Concat(j.facts.Paths, j.facts.Guessed)) + f.holds,
 		},
+	}
+	if j.first != nil && j.repeats != nil {
+		a.First = j.first.Shown()
+	}
+	if j.decision.Verdict != action.Ask {
+		return a
 	}
 	if add, err := j.policy.Remember(j.task, c, j.facts, j.decision); err != nil {
 		a.NoRemember = err.Error()
@@ -87,6 +90,12 @@ func (j *judgement) impact() string {
 		return "Unknown. It could do anything that its server can."
 	}
 	impact := impacts[c.Contract.Effect]
+	if delay := c.Contract.Spec.Delay; delay > 0 {
+		impact += fmt.Sprintf(" It leaves after %v, and you can withdraw it until then.", delay)
+	}
+	if c.Contract.Undo != nil {
+		impact += ` Its contract has an undo, for "remit undo".`
+	}
 	if !c.Contract.Effect.Changes() || len(c.Paths) == 0 {
 		return impact
 	}

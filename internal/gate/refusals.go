@@ -49,3 +49,8 @@ func lapsed(a *approval.Approval) action.Decision {
 	return firm(action.ApprovalExpired, "The approval expired.",
 		"The approval expired, and the call did not run. Make the call again if it is still needed.")
 }
+
+func noPreview(err error) action.Decision {
+	return firm(action.CheckFailed, fmt.Sprintf("Its preview could not be made: %v.", err),
+		"Remit could not preview this call, so it did not run. Make sure of the arguments, or tell the user.")
+}

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 	"time"
@@ -19,9 +18,8 @@ import (
 	"remit/internal/wire"
 )
 
-// run records a call and forwards it. A change is on disk before it is sent, and one that cannot
-// be recorded is not sent. A read is recorded with its outcome, before its result is released.
-// If again is set, nothing was sent and the call must be judged anew.
+// run forwards a read that needs no approval, and records it with its outcome before its result is
+// released. If again is set, nothing was sent and the call must be judged anew.
 func (g *Gate) run(ctx context.Context, j *judgement) (answer Answer, again bool) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -29,15 +27,10 @@ func (g *Gate) run(ctx context.Context, j *judgement) (answer Answer, again bool
 		return answer, true
 	}
 	record, planted := j.record(), j.policy.Written(j.task, j.call)
-	changes := j.call.Contract.Effect.Changes()
 	var err error
-	switch {
-	case changes:
-		before := g.Audit.Call(record)
-		err = g.db.Write(func(tx *store.Tx) error { return errors.Join(g.prepare(tx, j, planted), g.Audit.Append(tx, before)) })
-	case j.ticket.Limited:
+	if j.ticket.Limited || j.call.Contract.Effect.Changes() { // a replayed write comes here too
 		err = g.db.Write(func(tx *store.Tx) error { return g.prepare(tx, j, planted) })
-	case len(planted) > 0:
+	} else if len(planted) > 0 {
 		err = g.seen.Later(func(tx *store.Tx) error { return g.plant(tx, j, planted) })
 	}
 	if err != nil {
@@ -46,9 +39,7 @@ func (g *Gate) run(ctx context.Context, j *judgement) (answer Answer, again bool
 	}
 	record.Time = time.Now()
 	answer, outcome, again := g.forward(ctx, j)
-	if changes {
-		g.note(g.Audit.Outcome(j.id, j.Task.ID, outcome))
-	} else if record.Outcome = &outcome; !again {
+	if record.Outcome = &outcome; !again {
 		if err := g.Audit.Later(g.Audit.Call(record)); err != nil {
 			return g.unrecorded(j, err), false
 		}
@@ -58,12 +49,16 @@ func (g *Gate) run(ctx context.Context, j *judgement) (answer Answer, again bool
 
 // charge takes the call's cost from its task's budgets, and reports whether the decision still holds.
 func (j *judgement) charge(cancel context.CancelCauseFunc) bool {
+	if j.forOwner() {
+		j.ticket = j.Task.Free()
+		return true
+	}
 	var cost task.Cost
-	if policy.Charged(j.Action) && j.decision.Code != action.Lookup {
+	if policy.Charged(j.Action) && j.decision.Code != action.Lookup && j.errand == none {
 		cost.Calls, cost.Bytes = 1, j.call.Bytes
 	}
 	for _, d := range j.decision.Destinations {
-		if d.Follows != nil {
+		if d.Follows != nil && j.errand == none {
 			cost.Follows = append(cost.Follows, *d.Follows)
 		}
 	}
@@ -106,6 +101,7 @@ func (g *Gate) forward(ctx context.Context, j *judgement) (answer Answer, outcom
 	} else if stopped != nil {
 		g.reconsider(context.WithoutCancel(ctx), Client{stopped, j.Config})
 	}
+	j.answered = answer.Result
 	return g.observe(j, answer), outcome, false
 }
 
@@ -149,14 +145,12 @@ func (g *Gate) send(ctx context.Context, j *judgement) (answer Answer, outcome a
 		outcome.State, answer.Error = audit.Failed, own
 		outcome.Digest, outcome.Bytes = digest(own.Object())
 	case j.call.Contract.Effect.Changes():
-		outcome.State, answer = audit.Unconfirmed, lostAnswer(describeLoss(ctx, err))
-		answer.Notice.ID = j.approval
+		outcome.State, answer = audit.Unconfirmed, unconfirmed(j.write, "The call was sent, but its answer was lost ("+describeLoss(ctx, err)+").", j.call.Contract.Verify != nil)
 	case errors.Is(context.Cause(ctx), task.ErrStopped):
 		stopped, _ := j.Task.Now().Halted()
 		outcome.State, answer = audit.Failed, refusal(action.Decision{Code: action.Stopped, Advice: stopped.Advice}, "")
 	default:
-		advice := fmt.Sprintf("The answer was lost: %s. The call changes nothing, so it is safe to try again.", describeLoss(ctx, err))
-		outcome.State, answer = audit.Failed, refusal(action.Decision{Code: action.AnswerLost, Advice: advice}, "")
+		outcome.State, answer = audit.Failed, lostRead(describeLoss(ctx, err))
 	}
 	return answer, outcome, again
 }
@@ -173,26 +167,6 @@ func describeLoss(ctx context.Context, err error) string {
 		return "the server did not answer in time"
 	}
 	return "the server stopped or the connection broke"
-}
-
-// message builds the request that the server gets.
-func (g *Gate) message(j *judgement) wire.Request {
-	m := j.Wire
-	m.Owner = j.Task.ID
-	var params wire.Object
-	if m.Method = string(j.Action.Kind); j.Action.Kind == action.ToolCall {
-		m.Method = "tools/call"
-		params = append(make(wire.Object, 0, 2+len(m.Params)),
-			wire.Member{Name: "name", Value: wire.String(j.Action.Name)}, wire.Member{Name: "arguments", Value: j.call.Forward})
-	} else {
-		params, _ = wire.ParseObject(j.call.Forward) // policy has read it
-	}
-	m.Params = append(params, m.Params...)
-	if m.Input != nil {
-		m.Input = g.input(j)
-	}
-	m.Progress, m.Log = g.aside(j, m.Progress), g.aside(j, m.Log)
-	return m
 }
 
 // digest hashes a result as it would be written compactly, without copying it.

@@ -58,7 +58,7 @@ func (g *Gate) sign(j *judgement, audience string) (string, error) {
 	} else if g.Issuer == nil {
 		return "", errors.New("this gate has no key")
 	}
-	hash, err := identity.HashArguments(j.call.Forward)
+	hash, err := identity.HashArguments(j.outgoing())
 	if err != nil {
 		return "", err
 	}

@@ -7,6 +7,7 @@ import (
 
 	"remit/internal/action"
 	"remit/internal/gate/approval"
+	"remit/internal/gate/ledger"
 	"remit/internal/wire"
 )
 
@@ -31,7 +32,7 @@ func (w *waiters) add(id string, n int) int {
 
 // await holds a call until its approval moves on, or the hold ends.
 func (g *Gate) await(ctx context.Context, v *visit, a *approval.Approval) (answer Answer, again bool) {
-	if v.unattended {
+	if v.unattended || v.planning {
 		return pending(a.ID), false
 	}
 	g.waiters.add(a.ID, 1)
@@ -71,23 +72,31 @@ func (g *Gate) await(ctx context.Context, v *visit, a *approval.Approval) (answe
 // Collect is remit_wait: it waits on one of the task's approvals, and runs the call once it may.
 // The message serves for progress and input.
 func (g *Gate) Collect(ctx context.Context, c Client, id string, m wire.Request) Answer {
+	if ledger.IsID(id) {
+		return g.collectWrite(ctx, c, id, m)
+	}
 	a, err := g.Approvals.Get(ctx, id)
 	if err != nil || a.Task != c.Task.ID { // another task's approval is as good as none
 		return refusal(action.Decision{Code: action.UnknownApproval, Advice: "This task has no approval with that id."}, "")
 	}
 	v := revisit(c, a, m)
 	v.until = time.Now().Add(c.Config().Approvals.Hold)
+	return g.collect(ctx, v, a)
+}
+
+func (g *Gate) collect(ctx context.Context, v *visit, a *approval.Approval) Answer {
 	if answer, again := g.await(ctx, v, a); !again {
 		return answer
 	} else if a.Sealed.Action.Kind != action.ToolCall {
-		return refusal(action.Decision{Code: action.UnknownApproval, Advice: "That approval is not for a tool call. Repeat the request to collect it."}, id)
+		return refusal(action.Decision{Code: action.UnknownApproval, Advice: "That approval is not for a tool call. Repeat the request to collect it."}, a.ID)
 	}
 	return g.do(ctx, v)
 }
 
 func revisit(c Client, a *approval.Approval, m wire.Request) *visit {
 	m.Params, _ = wire.ParseObject(a.Sealed.Params)
-	return &visit{Client: c, Request: Request{Action: a.Sealed.Action, Claim: a.Claim, Wire: m}, approval: a.ID}
+	return &visit{Client: c, Request: Request{Action: a.Sealed.Action, Claim: a.Claim, Confirmation: a.Sealed.Confirmation, Wire: m}, approval: a.ID,
+		place: approval.Place{Plan: a.Plan, Row: a.Row}}
 }
 
 // RunApproved runs an approved call that no agent is waiting for, and keeps its result for later.
@@ -95,11 +104,19 @@ func (g *Gate) RunApproved(ctx context.Context, c Client, a *approval.Approval) 
 	if a.Sealed.Action.Kind != action.ToolCall || c.Config().Servers[a.Sealed.Action.Server] == nil {
 		return // only the client that asked can run it
 	}
-	// A held call goes first, since it can take progress and answer the server's questions.
-	for g.waiters.add(a.ID, 0) > 0 && ctx.Err() == nil {
-		time.Sleep(20 * time.Millisecond)
+	if a.Plan != "" {
+		g.runPlan(ctx, c, a.Plan)
+		return
 	}
+	g.afterWaiters(ctx, a.ID)
 	v := revisit(c, a, wire.Request{})
 	v.unattended = true
 	g.do(ctx, v)
+}
+
+// afterWaiters lets a held call go first, since it can take progress and answer the server's questions.
+func (g *Gate) afterWaiters(ctx context.Context, id string) {
+	for g.waiters.add(id, 0) > 0 && ctx.Err() == nil {
+		time.Sleep(20 * time.Millisecond)
+	}
 }

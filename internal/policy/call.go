@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -35,6 +36,9 @@ type Call struct {
 
 	// Bytes is how much the call writes: its text, or all its values if none is text.
 	Bytes int64
+	// Only a write has these.
+	Identity  Identity
+	Spendings []Spending
 
 	destinations, named []flow.Target
 	fillings            []flow.Value // what the named values put in the blanks of the owner's phrases
@@ -73,6 +77,10 @@ func (p *Policy) Prepare(t *Task, a action.Action, tool Tool) *Call {
 	for _, n := range c.named {
 		c.fillings = append(c.fillings, t.consent().words.Fillings(n.Value)...)
 	}
+	if err == nil && c.Contract.Effect.Changes() {
+		// The key and the limits may fail on arguments that break the schema, whose message is the more useful.
+		mismatch = cmp.Or(mismatch, c.readWrite(t))
+	}
 	if err != nil {
 		// Nothing was understood, so there is nothing that observing could let through.
 		c.Forward, c.fault = nil, argumentFault(err)
@@ -81,6 +89,14 @@ func (p *Policy) Prepare(t *Task, a action.Action, tool Tool) *Call {
 		c.fault = argumentFault(mismatch)
 	}
 	return c
+}
+
+func (c *Call) readWrite(t *Task) (err error) {
+	if c.Identity, err = c.identify(); err != nil {
+		return ownError{err}
+	}
+	c.Spendings, err = c.spend(t)
+	return err
 }
 
 // An ownError is a fault in the owner's policy, and not in what the model sent.
@@ -114,7 +130,7 @@ func (c *Call) read(schema *contract.Schema) (mismatch, err error) {
 	if mismatch != nil {
 		return mismatch, nil
 	}
-	mismatch = schema.Validate(c.args.Values)
+	mismatch = schema.Validate(c.args.Values, c.Contract.Late()...)
 	if broken, ok := errors.AsType[*contract.SchemaError](mismatch); ok {
 		if slices.ContainsFunc(broken.Args, func(arg string) bool { return slices.Contains(injected, arg) }) {
 			return ownError{fmt.Errorf("an injected argument breaks the tool's schema: %w", broken)}, nil

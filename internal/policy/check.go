@@ -11,22 +11,12 @@ import (
 // NeedsLookups is the code of a refusal that lasts only until the gate has run the lookups.
 const NeedsLookups action.Code = "needs_lookups"
 
-// Lookup gives the action that a contract's check needs, and false if it needs none.
-func (c *Call) Lookup(check contract.Check) (a action.Action, needed bool, err error) {
-	if check.Tool == "" {
-		return a, false, nil
-	}
-	a = action.Action{Server: c.Action.Server, Name: check.Tool}
-	a.Arguments, err = check.Arguments(&c.vars)
-	return a, true, err
-}
-
 func (c *Call) check(f Facts) (d action.Decision, refused bool) {
 	const unchecked = "Remit could not check this call against the server's records, so it did not run. Make sure of the arguments, or tell the user."
 	for i, check := range c.Contract.Checks {
 		vars := c.vars
 		var err error
-		if check.Tool != "" {
+		if check.Lookup != nil {
 			if i >= len(f.Lookups) {
 				return deny(action.Cause{Code: NeedsLookups, Text: "The contract's lookups have not been run."}, unchecked), true
 			}

@@ -29,7 +29,26 @@ func (p *Policy) Decide(t *Task, c *Call, f Facts) action.Decision {
 	if refusal, refused := c.check(f); refused {
 		return refusal
 	}
+	if len(f.Repeats) > 0 {
+		if d.Verdict == action.Allow {
+			d.Rule = ""
+		}
+		d.Verdict, d.Code, d.Causes = action.Ask, action.NeedsApproval, append(d.Causes, f.Repeats...)
+	}
 	return d
+}
+
+// DecideUndo judges the call that takes a write back. The owner has ordered it, so it needs no
+// grant and nothing asks, but whatever denies still does.
+func (p *Policy) DecideUndo(t *Task, c *Call, f Facts) action.Decision {
+	if d, refused := p.admit(t, c, f); refused {
+		return d
+	} else if d, _ := p.applyRules(t, c, f); d.Verdict == action.Deny {
+		return d
+	} else if d, refused := c.check(f); refused {
+		return d
+	}
+	return action.Decision{Verdict: action.Allow, Code: action.Undo}
 }
 
 // permit applies the grant, and then the rules.

@@ -29,6 +29,8 @@ type Facts struct {
 	Sightings map[string]flow.Sighting
 	// Lookups has a result for each of the contract's checks, once they have been run.
 	Lookups []Lookup
+	// Repeats are the causes for which the ledger makes a write ask; see Repeat.
+	Repeats []action.Cause
 	// Err says why the paths could not be examined.
 	Err error
 }

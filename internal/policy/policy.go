@@ -104,17 +104,14 @@ func compileServer(name string, spec ServerSpec, found *problems) server {
 	for _, tool := range slices.Sorted(maps.Keys(specs)) {
 		at := func(keys ...string) []string { return append([]string{"servers", name, "tools", tool}, keys...) }
 		s.contracts[tool] = contract.Compile(specs[tool], func(err error, keys ...string) { found.fail(err, at(keys...)...) })
-		for i, check := range specs[tool].Checks {
-			if check.Lookup == nil {
-				continue
-			}
-			if looked, ok := specs[check.Lookup.Tool]; !ok || looked.Effect.Changes() {
-				err := fmt.Errorf("a lookup must be a tool of this server whose contract says read or compute, and %q is not", check.Lookup.Tool)
-				found.fail(err, at("checks", fmt.Sprint(i), "lookup", "tool")...)
+		for _, lookup := range s.contracts[tool].Lookups() {
+			if looked, ok := specs[lookup.Tool]; !ok || looked.Effect.Changes() {
+				err := fmt.Errorf("a lookup must be a tool of this server whose contract says read or compute, and %q is not", lookup.Tool)
+				found.fail(err, at(append(lookup.At, "tool")...)...)
 			}
 		}
-		if len(specs[tool].Key) > 0 {
-			found.warn(fmt.Errorf("key is checked but not used: this version does not detect a repeated write"), at("key")...)
+		if undo := s.contracts[tool].Undo; undo != nil && undo.Call != nil && !specs[undo.Call.Tool].Effect.Changes() {
+			found.fail(fmt.Errorf("an undo must be a tool of this server whose contract says write, send or destroy, and %q is not", undo.Call.Tool), at("undo", "tool")...)
 		}
 	}
 	return s

@@ -12,6 +12,7 @@ import (
 // A Task is what policy knows of the task behind an action, at one moment.
 type Task struct {
 	ID      string
+	Root    string // the task at the top of its tree
 	Agent   string
 	Project string
 	Labels  action.Labels

@@ -117,7 +117,7 @@ func (a *analysis) reviewTool(t *tool) {
 	if c.Effect == action.Send && len(c.Spec.Key) == 0 && !c.Spec.Repeatable {
 		a.note(NoKey, t.name)
 	}
-	if c.Effect == action.Send && !t.has(contract.Text) && len(c.Checks) == 0 && !slices.ContainsFunc(t.inputs, isDryRun) {
+	if c.Effect == action.Send && !t.has(contract.Text) && len(c.Checks) == 0 && c.Preview == nil && !c.Spec.Confirm && !slices.ContainsFunc(t.inputs, isDryRun) {
 		a.note(NoPreview, t.name)
 	}
 	// A profile may differ on purpose, as in calling an edit to a file a write.

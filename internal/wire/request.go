@@ -31,6 +31,9 @@ type Request struct {
 	// error the round is not sent. Nil if the server gets no grants.
 	Grant func() (string, error)
 
+	// Delivery is nil if nobody can tell whether the answer arrives.
+	Delivery Delivery
+
 	// Progress takes the params of a progress notification, less the token. Nil if none is wanted.
 	Progress func(params Object)
 	// Log takes the params of a log message at LogLevel or above. Nil if none is wanted.
@@ -40,4 +43,10 @@ type Request struct {
 	// responses maps keys to results, as inputRequests and inputResponses do. A refusal is an
 	// *Error. Nil if the client cannot be asked.
 	Input func(ctx context.Context, requests Object) (responses Object, err error)
+}
+
+// A Delivery is the way back to a client.
+type Delivery interface {
+	// IfLost has lost called, should the client turn out to be gone when its answer is sent.
+	IfLost(lost func())
 }

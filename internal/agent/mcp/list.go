@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"remit/internal/action"
+	"remit/internal/gate"
 	"remit/internal/upstream/pin"
 	"remit/internal/wire"
 )
@@ -38,6 +39,9 @@ func (s *Session) visible(ctx context.Context, kind pin.Kind, sources []source) 
 			}
 			declared := cfg.Policy.Contract(a, shown.Tool)
 			d := withoutArguments(shown.Definition, declared.Injected())
+			if declared.Spec.Confirm {
+				d = withConfirmation(d)
+			}
 			if declared.Reading.Reshapes() {
 				d = d.Without("outputSchema") // a result that lacks fields, or has marked ones, would break it
 			}
@@ -80,6 +84,14 @@ func withoutArguments(definition wire.Object, names []string) wire.Object {
 		}
 	}
 	return definition.With("inputSchema", schema.JSON())
+}
+
+// withConfirmation adds the argument that takes a preview's id, which a strict client would not send otherwise.
+func withConfirmation(definition wire.Object) wire.Object {
+	const property = `{"type":"string","description":"Leave this out to get a preview. Then repeat the call with the id that came with it."}`
+	schema := definition.Object("inputSchema")
+	properties := schema.Object("properties").With(gate.ConfirmArgument, jsontext.Value(property))
+	return definition.With("inputSchema", schema.With("properties", properties.JSON()).JSON())
 }
 
 // Watch tells the client of changes, but only of those that it can see.

@@ -2,12 +2,14 @@ package mcp
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"remit/internal/gate"
+	"remit/internal/gate/approval"
 	"remit/internal/wire"
 )
 
@@ -29,11 +31,19 @@ const scopeProperties = `"tools":{"type":"array","items":{"type":"string"},"desc
 
 var ownTools = map[string]ownTool{
 	waitTool: {
-		description: `Collect a call that Remit answered "pending". Waits for the user's answer, runs the call once if they approve, ` +
+		description: `Collect a call or a plan that Remit answered "pending". Waits for the user's answer, runs the call once if they approve, ` +
 			`and returns its result. To tell the user why you need a call, add a string argument "remit_reason" to that call.`,
 		properties: `"id":{"type":"string","description":"The id in the pending answer."}`,
 		required:   `"id"`,
 		call:       (*Session).wait,
+	},
+	gate.PlanTool: {
+		description: fmt.Sprintf(`Submit up to %d tool calls that the user should approve together, such as a batch of bookings. `, gate.MaxPlan) +
+			`They see one table and approve all or some. The calls then run in order, each once, and you get every result.`,
+		properties: `"calls":{"type":"array","items":{"type":"object","properties":{"tool":{"type":"string"},"arguments":{"type":"object"}},"required":["tool"]}},` +
+			`"reason":{"type":"string"}`,
+		required: `"calls"`,
+		call:     (*Session).plan,
 	},
 	gate.DelegateTool: {
 		description: `Start a smaller task for a sub-agent, and get its token (REMIT_TOKEN). It holds no more than this task does, ` +
@@ -65,7 +75,7 @@ func (s *Session) ownTools() []jsontext.Value {
 	var list []jsontext.Value
 	for _, name := range slices.Sorted(maps.Keys(ownTools)) {
 		// A client with a connection for each server would list them once for each.
-		unused := t.Standing && (s.Only != "" || name == gate.RequestTool && len(t.State().Changes) == 0)
+		unused := t.Standing && name != gate.PlanTool && (s.Only != "" || name == gate.RequestTool && len(t.State().Changes) == 0)
 		if name != waitTool && (unused || !gate.Holds(t.Now(), name)) {
 			continue
 		}
@@ -81,5 +91,8 @@ func (s *Session) ownTools() []jsontext.Value {
 
 func (s *Session) wait(ctx context.Context, arguments jsontext.Value, r wire.Request) gate.Answer {
 	fields, _ := wire.ParseObject(arguments)
+	if id := fields.Text("id"); approval.IsPlan(id) {
+		return planAnswer(s.Gate.CollectPlan(ctx, s.Client, id, r))
+	}
 	return s.Gate.Collect(ctx, s.Client, fields.Text("id"), r)
 }

@@ -25,23 +25,26 @@ func (s *Session) callTool(ctx context.Context, r wire.Request) (wire.Object, er
 	if own, ok := ownTools[name]; ok {
 		return toolResult(own.call(s, ctx, arguments, r))
 	}
-	request := gate.Request{Action: action.Action{Name: name}, Wire: r}
-	request.Action.Arguments, request.Claim = takeClaim(arguments)
-	to, err := s.find(ctx, pin.Tool, name)
-	if err != nil {
+	request, err := s.call(ctx, name, arguments)
+	if request.Wire = r; err != nil {
 		s.Gate.Unknown(s.Client, request)
 		return nil, err
 	}
-	request.Action.Server, request.Action.Name = to.server.Name, to.name
 	return toolResult(s.Gate.Do(ctx, s.Client, request))
 }
 
-func takeClaim(arguments jsontext.Value) (rest jsontext.Value, claim string) {
-	fields, err := wire.ParseObject(arguments)
-	if err != nil || fields.Get(reasonArgument) == nil {
-		return arguments, ""
+// call finds the tool behind a name, and takes what is meant for Remit out of the arguments.
+func (s *Session) call(ctx context.Context, name string, arguments jsontext.Value) (gate.Request, error) {
+	r := gate.Request{Action: action.Action{Name: name, Arguments: arguments}}
+	if fields, err := wire.ParseObject(arguments); err == nil && (fields.Get(reasonArgument) != nil || fields.Get(gate.ConfirmArgument) != nil) {
+		r.Claim, r.Confirmation = fmt.Sprintf("%.*s", maxClaim, fields.Text(reasonArgument)), fields.Text(gate.ConfirmArgument)
+		r.Action.Arguments = fields.Without(reasonArgument, gate.ConfirmArgument).JSON()
 	}
-	return fields.Without(reasonArgument).JSON(), fmt.Sprintf("%.*s", maxClaim, fields.Text(reasonArgument))
+	to, err := s.find(ctx, pin.Tool, name)
+	if err == nil {
+		r.Action.Server, r.Action.Name = to.server.Name, to.name
+	}
+	return r, err
 }
 
 // toolResult gives an answer as a tool's result. Remit's own have no structuredContent, which

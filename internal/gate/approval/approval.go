@@ -7,12 +7,12 @@
 package approval
 
 import (
-	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"remit/internal/action"
+	"remit/internal/gate/ledger"
 	"remit/internal/policy"
 )
 
@@ -58,26 +58,49 @@ type Request struct {
 	Causes       []action.Cause       `json:"causes"`
 	Labels       action.Labels        `json:"labels,omitzero"`
 	Destinations []action.Destination `json:"destinations,omitempty"`
+	Preview      *Preview             `json:"preview,omitempty"`
+	// First is the earlier write that this one would repeat.
+	First *ledger.Entry `json:"first,omitempty"`
+	Place
 	// Remember is what "approve --remember" would save. If it is nil, NoRemember says why.
 	Remember   *policy.Additions `json:"remember,omitempty"`
 	NoRemember string            `json:"no_remember,omitempty"`
 	Sealed     *Sealed           `json:"sealed,omitempty"` // left out of what the owner's commands print
 }
 
+// A Preview shows what a call would do.
+type Preview struct {
+	Kind string `json:"kind"` // Diff or DryRun
+	Text string `json:"text"`
+}
+
+// The kinds of preview.
+const (
+	Diff   = "diff"
+	DryRun = "dry_run"
+)
+
+// A Place is where a call stands in a plan.
+type Place struct {
+	Plan string `json:"plan,omitempty"`
+	Row  int    `json:"row,omitzero"` // from 1
+	// Unasked marks a row that policy lets through. Its approval only sees to it that it runs once.
+	Unasked bool `json:"unasked,omitzero"`
+}
+
 // Sealed is the part of a Request that only the gate reads.
 type Sealed struct {
 	Action action.Action  `json:"action"`
 	Params jsontext.Value `json:"params"` // whatever else the client sent with the call
-	Pin    string         `json:"pin"`
-	Files  string         `json:"files"`
+	// Binding sums up the tool's pin, the files that the call names, and its preview.
+	Binding      string `json:"binding"`
+	Confirmation string `json:"confirmation,omitempty"`
 }
 
-// Covers reports whether an answer to a also answers r: the same pin and files, and no cause that
-// the owner was not shown.
+// Covers reports whether an answer to a also answers r: the same binding, and no cause that the
+// owner was not shown.
 func (a *Approval) Covers(r Request) bool {
-	return a.Sealed.Pin == r.Sealed.Pin && a.Sealed.Files == r.Sealed.Files && !slices.ContainsFunc(r.Causes, func(c action.Cause) bool {
-		return !slices.ContainsFunc(a.Causes, c.Same)
-	})
+	return a.Sealed.Binding == r.Sealed.Binding && action.Among(r.Causes, a.Causes)
 }
 
 // Open reports whether the call may yet run.

@@ -36,7 +36,7 @@ func Open(ctx context.Context, db *store.DB, lost jsontext.Value) (*Book, error)
 	b := &Book{db: db, changed: make(chan struct{})}
 	err := db.Write(func(tx *store.Tx) error {
 		_, err := tx.Exec("UPDATE approvals SET state = $1, answer = $2 WHERE state = $3", Done, []byte(lost), Running)
-		return errors.Join(err, prune(tx))
+		return err
 	})
 	if err != nil {
 		return nil, err
@@ -49,9 +49,15 @@ func Open(ctx context.Context, db *store.DB, lost jsontext.Value) (*Book, error)
 }
 
 func prune(tx *store.Tx) error {
-	_, err := tx.Exec("DELETE FROM approvals WHERE expires < $1 AND state <> $2", time.Now().Add(-Keep).UnixMilli(), Running)
-	return err
+	old := time.Now().Add(-Keep).UnixMilli()
+	_, approvals := tx.Exec("DELETE FROM approvals WHERE expires < $1 AND state <> $2", old, Running)
+	_, plans := tx.Exec("DELETE FROM plans WHERE expires < $1", old)
+	_, confirmations := tx.Exec("DELETE FROM confirmations WHERE expires < $1", old)
+	return errors.Join(approvals, plans, confirmations)
 }
+
+// Prune removes what has been kept long enough.
+func (b *Book) Prune() error { return b.db.Write(prune) }
 
 // Asked reports whether the task may have approvals.
 func (b *Book) Asked(task string) bool {
@@ -154,7 +160,7 @@ func (*Book) Pending(tx *store.Tx, task string) (n int, err error) {
 // Add stores a new approval, and gives it its id.
 func (b *Book) Add(tx *store.Tx, a *Approval) error {
 	request, err := json.Marshal(a.Request, lax)
-	if err = errors.Join(err, prune(tx)); err != nil {
+	if err != nil {
 		return err
 	}
 	for err == nil {

@@ -28,6 +28,7 @@ type Call struct {
 	Policy       string               `json:"policy,omitempty"`
 	Pin          string               `json:"pin,omitempty"`
 	Approval     string               `json:"approval,omitempty"`
+	Write        string               `json:"write,omitempty"` // its ledger entry, or the one that answered for it
 	Number       int64                `json:"call,omitzero"`   // among its task's calls
 	Labels       action.Labels        `json:"labels,omitzero"` // the task's, when the call was judged
 	Class        action.Class         `json:"class,omitzero"`  // of what it could carry to its destinations
@@ -54,6 +55,10 @@ const (
 	Failed      = "error"
 	NotSent     = "not_sent"
 	Unconfirmed = "unconfirmed"
+	NotDone     = "not_done" // as a lookup or the owner found afterwards
+	Duplicate   = "duplicate"
+	Queued      = "queued"
+	Dequeued    = "dequeued" // it came due, and has a later record
 )
 
 // An Event is something other than a call that belongs on record, such as an owner's answer.

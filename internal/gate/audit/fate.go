@@ -24,5 +24,5 @@ func (c Call) LetThrough() bool {
 
 // Sent reports whether the call reached a server, or may have.
 func (c Call) Sent() bool {
-	return c.LetThrough() && c.Code != action.OwnTool && (c.Outcome == nil || c.State != NotSent)
+	return c.LetThrough() && c.Code != action.OwnTool && (c.Outcome == nil || !slices.Contains([]string{NotSent, Duplicate, Queued, Dequeued}, c.State))
 }

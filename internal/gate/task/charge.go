@@ -192,3 +192,6 @@ func (ts *Tasks) Raise(t *Task, labels action.Labels, tool string, cause func() 
 		return errors.Join(root.Save(tx), ts.log.Append(tx, ts.log.Event(event)))
 	})
 }
+
+// Free gives a ticket for a call that Remit makes for the owner, whatever has become of the task.
+func (t *Task) Free() *Ticket { return &Ticket{task: t} }

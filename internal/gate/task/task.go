@@ -154,7 +154,7 @@ func (t *Task) Now() *policy.Task {
 func (t *Task) now() *policy.Task {
 	root := &t.Root().state
 	now := &policy.Task{
-		ID: t.ID, Agent: t.Agent, Project: t.Project, Grant: t.grant, Consent: t.consent,
+		ID: t.ID, Root: t.Root().ID, Agent: t.Agent, Project: t.Project, Grant: t.grant, Consent: t.consent,
 		Labels: root.Labels, Followed: root.Followed, Generation: root.Generation,
 	}
 	for level := t; level != nil; level = level.Parent {

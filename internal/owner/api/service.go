@@ -40,6 +40,7 @@ func (s *Service) Routes(mux *http.ServeMux) {
 	Labels.Handle(mux, s.labels)
 	Release.Handle(mux, s.release)
 	s.taskRoutes(mux)
+	s.writeRoutes(mux)
 	Access.Handle(mux, s.Access)
 	CheckSkill.Handle(mux, s.checkSkill)
 	ShowTask.Handle(mux, s.showTask)
@@ -71,7 +72,7 @@ func (s *Service) answer(ctx context.Context, r AnswerRequest) (*approval.Approv
 	if err != nil {
 		return nil, err
 	}
-	if a.State == approval.Approved {
+	if a.State == approval.Approved || a.Plan != "" { // a plan runs once its last row is answered, either way
 		s.Approved(a)
 	}
 	if a, err = s.Gate.Approvals.Get(ctx, a.ID); err == nil {

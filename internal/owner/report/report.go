@@ -125,7 +125,9 @@ func (b *builder) read(e audit.Entry) {
 	case e.Event == "approval_void":
 		b.ended[e.Subject] = ending{NotDone, "Its approval became void. " + e.Text}
 	case e.Event != "":
-	case e.Approval != "" && !e.Sent():
+	case e.Outcome != nil && e.State == audit.Dequeued:
+		delete(b.asked, e.Approval)
+	case e.Approval != "" && !e.Sent() && e.Write == "":
 		e.Arguments = b.neededArguments(e)
 		b.asked[e.Approval] = e // one call, however often the agent came back for it
 	default:
@@ -150,7 +152,7 @@ func (b *builder) unrun(e audit.Entry) ending {
 }
 
 // mishaps are the refusals that no policy chose.
-var mishaps = []action.Code{action.Unavailable, action.NotRecorded, action.ApprovalExpired, action.ApprovalVoid}
+var mishaps = []action.Code{action.Unavailable, action.NotRecorded, action.ApprovalExpired, action.ApprovalVoid, action.AnswerLost, action.NeedsConfirmation, action.PreviewChanged}
 
 func fateOf(e audit.Entry) ending {
 	switch {
@@ -164,6 +166,12 @@ func fateOf(e audit.Entry) ending {
 		return ending{Unconfirmed, "No outcome is on record: it is still running, or the gateway stopped first."}
 	case e.State == audit.Done:
 		return ending{fate: Done}
+	case e.State == audit.Duplicate:
+		return ending{Done, "The write " + e.Write + " answered for it."}
+	case e.State == audit.Queued:
+		return ending{Waiting, "It is queued as " + e.Write + "."}
+	case e.State == audit.NotDone:
+		return ending{NotDone, "It was sent, and found afterwards to have had no effect."}
 	case e.State == audit.NotSent:
 		return ending{NotDone, "It was never sent. " + e.Error}
 	case e.State == audit.Failed:

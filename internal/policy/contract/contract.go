@@ -3,13 +3,10 @@
 package contract
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"maps"
 	"slices"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"remit/internal/action"
 )
@@ -23,6 +20,7 @@ type Contract struct {
 	Reading     Reading
 	Destination *Expr
 	Checks      []Check
+	Writing
 
 	roles  []roleRule
 	inject []binding
@@ -30,17 +28,9 @@ type Contract struct {
 
 // A Check is a compiled CheckSpec.
 type Check struct {
-	Tool    string // empty if it needs no lookup
+	Lookup  *Lookup // nil if it needs none
 	Require *Expr
 	Else    string
-
-	args []binding
-}
-
-// A binding gives an argument its value.
-type binding struct {
-	name  string
-	value *Expr
 }
 
 // Report takes a fault in a Spec, with the keys that lead to it.
@@ -80,36 +70,33 @@ func Compile(spec Spec, report Report) *Contract {
 	if spec.Base != "" && !slices.Contains(spec.Args[spec.Base], Path) {
 		report(fmt.Errorf("base must name an argument that has the role path"), "base")
 	}
-	parse := func(source string, use Use, at ...string) *Expr {
-		expr, err := ParseExpr(source, use)
-		if err != nil {
-			report(err, at...)
+	k, secrets := compiler{report}, spec.Secrets()
+	for _, name := range slices.Sorted(maps.Keys(spec.Inject)) {
+		if c.inject = append(c.inject, binding{name: name}); secrets[name] == "" {
+			c.inject[len(c.inject)-1].value = k.parse(spec.Inject[name], AnyValue, "inject", name)
 		}
-		return expr
 	}
-	bind := func(sources map[string]string, at ...string) (bindings []binding) {
-		for _, name := range slices.Sorted(maps.Keys(sources)) {
-			bindings = append(bindings, binding{name, parse(sources[name], AnyValue, append(at, name)...)})
+	if _, twice := spec.Inject[spec.IdempotencyKey]; twice {
+		report(fmt.Errorf("%q is injected already", spec.IdempotencyKey), "idempotency_key")
+	} else if spec.IdempotencyKey != "" {
+		c.inject = append(c.inject, binding{name: spec.IdempotencyKey})
+	}
+	for _, name := range c.Late() {
+		if slices.ContainsFunc(spec.Args[name], func(r Role) bool { return r != Data }) {
+			report(fmt.Errorf("policy never sees the value of %q, so it can have no role but data", name), "args", name)
 		}
-		return bindings
 	}
-	c.inject = bind(spec.Inject, "inject")
-	if spec.Destination != "" {
-		c.Destination = parse(spec.Destination, AnyValue, "destination")
-	}
-	for i, source := range spec.Key {
-		parse(source, AnyValue, "key", fmt.Sprint(i))
-	}
+	c.Destination, c.Writing = k.optional(spec.Destination, AnyValue, "destination"), k.writing(c)
 	for i, s := range spec.Checks {
 		check, use, at := Check{Else: s.Else}, Condition, fmt.Sprint(i)
-		if s.Lookup != nil {
-			check.Tool, check.args, use = s.Lookup.Tool, bind(s.Lookup.Args, "checks", at, "lookup", "args"), ResultCondition
+		if check.Lookup = k.lookup(s.Lookup, AnyValue, "checks", at, "lookup"); check.Lookup != nil {
+			use = ResultCondition
 		}
 		if s.Require == "" {
 			report(fmt.Errorf("a check needs a condition under require"), "checks", at)
 			continue
 		}
-		check.Require = parse(s.Require, use, "checks", at, "require")
+		check.Require = k.parse(s.Require, use, "checks", at, "require")
 		c.Checks = append(c.Checks, check)
 	}
 	return c
@@ -130,6 +117,16 @@ func (c *Contract) Injected() []string {
 	var names []string
 	for _, b := range c.inject {
 		names = append(names, b.name)
+	}
+	return names
+}
+
+// Late lists the injected arguments that are only filled as the call leaves: secrets, and the idempotency key.
+func (c *Contract) Late() (names []string) {
+	for _, b := range c.inject {
+		if b.value == nil {
+			names = append(names, b.name)
+		}
 	}
 	return names
 }
@@ -156,25 +153,4 @@ func (c *Contract) Inject(a Arguments, vars *Vars) (Arguments, error) {
 		return a, err
 	}
 	return c.ReadArguments(raw)
-}
-
-// Arguments gives the arguments of the check's lookup.
-func (c Check) Arguments(vars *Vars) (jsontext.Value, error) {
-	return appendBindings([]byte("{}"), true, c.args, vars)
-}
-
-func appendBindings(object []byte, empty bool, bindings []binding, vars *Vars) (jsontext.Value, error) {
-	out := bytes.Clone(object[:bytes.LastIndexByte(object, '}')])
-	for i, b := range bindings {
-		value, err := b.value.Value(vars)
-		if err != nil {
-			return nil, fmt.Errorf("%s (%s): %w", b.name, b.value.Source, err)
-		}
-		if i > 0 || !empty {
-			out = append(out, ',')
-		}
-		out, _ = jsontext.AppendQuote(out, b.name)
-		out = append(append(out, ':'), value...)
-	}
-	return append(out, '}'), nil
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"math/big"
 	"strconv"
 	"strings"
 	"sync"
@@ -35,21 +34,25 @@ type Vars struct {
 	Task   map[string]string
 	Tool   string
 	Result JSON
+	Write  map[string]string
 }
 
-// A Use says what an expression must give, and whether it can see a lookup's result.
+// A Use says what an expression must give, and what it can see beyond the call.
 type Use uint8
 
-// The uses.
+// The uses, which can be combined.
 const (
-	AnyValue Use = iota
-	Condition
-	ResultCondition
+	Condition Use = 1 << iota
+	WithResult
+	WithWrite
+
+	AnyValue        Use = 0
+	ResultCondition     = Condition | WithResult
 )
 
 var environment = sync.OnceValues(func() (*cel.Env, error) {
 	text := cel.MapType(cel.StringType, cel.StringType)
-	return cel.NewEnv(ext.Strings(), cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true), cel.ASTValidators(cel.ValidateRegexLiterals()),
+	return cel.NewEnv(ext.Strings(), cents, cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true), cel.ASTValidators(cel.ValidateRegexLiterals()),
 		cel.Variable("args", cel.MapType(cel.StringType, cel.DynType)),
 		cel.Variable("user", text), cel.Variable("task", text), cel.Variable("tool", cel.StringType))
 })
@@ -57,8 +60,11 @@ var environment = sync.OnceValues(func() (*cel.Env, error) {
 // ParseExpr compiles an expression.
 func ParseExpr(source string, use Use) (*Expr, error) {
 	env, err := environment()
-	if err == nil && use == ResultCondition {
+	if err == nil && use&WithResult != 0 {
 		env, err = env.Extend(cel.Variable("result", cel.DynType))
+	}
+	if err == nil && use&WithWrite != 0 {
+		env, err = env.Extend(cel.Variable("write", cel.MapType(cel.StringType, cel.StringType)))
 	}
 	if err != nil {
 		return nil, err
@@ -69,7 +75,7 @@ func ParseExpr(source string, use Use) (*Expr, error) {
 		message, _, _ := strings.Cut(first.Message, " (in container")
 		return nil, fmt.Errorf("not valid CEL at character %d: %s", first.Location.Column()+1, message)
 	}
-	if kind := ast.OutputType().Kind(); use != AnyValue && kind != types.BoolKind && kind != types.DynKind {
+	if kind := ast.OutputType().Kind(); use&Condition != 0 && kind != types.BoolKind && kind != types.DynKind {
 		return nil, fmt.Errorf("the condition gives a %s, not true or false", ast.OutputType())
 	}
 	program, err := env.Program(ast, cel.CostLimit(MaxCost), cel.CostTracking(bySize{}), cel.EvalOptions(cel.OptOptimize))
@@ -100,6 +106,15 @@ func (e *Expr) Value(vars *Vars) (jsontext.Value, error) {
 		return nil, err
 	}
 	return json.Marshal(plain)
+}
+
+// Decoded is Value, in the form that arguments have.
+func (e *Expr) Decoded(vars *Vars) (JSON, error) {
+	raw, err := e.Value(vars)
+	if err != nil {
+		return nil, err
+	}
+	return Decode(raw)
 }
 
 // native avoids CEL's own conversion, which turns large integers into strings.
@@ -147,6 +162,8 @@ func (v *Vars) ResolveName(name string) (any, bool) {
 		return v.User, true
 	case "task":
 		return v.Task, true
+	case "write":
+		return v.Write, true
 	case "tool":
 		return v.Tool, true
 	}
@@ -175,13 +192,19 @@ func number(text string) ref.Val {
 	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
 		return types.Int(n)
 	}
-	if f, err := strconv.ParseFloat(text, 64); err == nil && math.Abs(f) < 1<<53 {
-		return types.Double(f)
+	written, err := ParseAmount(text)
+	if err != nil {
+		return types.WrapErr(err)
 	}
-	if r, ok := new(big.Rat).SetString(text); ok && r.IsInt() && r.Num().IsInt64() {
-		return types.Int(r.Num().Int64())
-	} else if ok && r.IsInt() && r.Num().IsUint64() {
-		return types.Uint(r.Num().Uint64())
+	// Doubles compare as their shortest decimals do, so only a number that is one may become a double.
+	if f, _ := written.Float64(); math.Abs(f) < 1<<53 {
+		if shortest, _ := ParseAmount(strconv.FormatFloat(f, 'e', -1, 64)); shortest.Cmp(written) == 0 {
+			return types.Double(f)
+		}
+	} else if written.IsInt() && written.Num().IsInt64() {
+		return types.Int(written.Num().Int64())
+	} else if written.IsInt() && written.Num().IsUint64() {
+		return types.Uint(written.Num().Uint64())
 	}
-	return types.NewErr("a number is too large to compare exactly")
+	return types.NewErr("a number is too large, or has too many digits, to compare exactly")
 }

@@ -89,8 +89,8 @@ type SchemaError struct {
 
 func (e *SchemaError) Error() string { return strings.Join(e.Faults, "; ") }
 
-// Validate checks arguments against the schema.
-func (s *Schema) Validate(values map[string]JSON) error {
+// Validate checks arguments against the schema. The values of the unseen ones are left to the server.
+func (s *Schema) Validate(values map[string]JSON, unseen ...string) error {
 	if s == nil || s.load().validator == nil {
 		return nil
 	}
@@ -100,7 +100,9 @@ func (s *Schema) Validate(values map[string]JSON) error {
 	err := s.load().validator.Validate(values)
 	if failure, ok := errors.AsType[*jsonschema.ValidationError](err); ok {
 		out := &SchemaError{}
-		out.collect(failure)
+		if out.collect(failure, unseen); out.Faults == nil {
+			return nil
+		}
 		slices.Sort(out.Faults)
 		out.Faults = out.Faults[:min(len(out.Faults), 5)]
 		return out
@@ -108,11 +110,11 @@ func (s *Schema) Validate(values map[string]JSON) error {
 	return err
 }
 
-func (e *SchemaError) collect(failure *jsonschema.ValidationError) {
+func (e *SchemaError) collect(failure *jsonschema.ValidationError, unseen []string) {
 	for _, cause := range failure.Causes {
-		e.collect(cause)
+		e.collect(cause, unseen)
 	}
-	if len(failure.Causes) > 0 || len(e.Faults) > 100 {
+	if len(failure.Causes) > 0 || len(e.Faults) > 100 || len(failure.InstanceLocation) > 0 && slices.Contains(unseen, failure.InstanceLocation[0]) {
 		return
 	}
 	fault := fmt.Sprintf("%.300s", failure.BasicOutput().Error)

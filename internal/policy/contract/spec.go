@@ -1,6 +1,12 @@
 package contract
 
-import "remit/internal/action"
+import (
+	"maps"
+	"strings"
+	"time"
+
+	"remit/internal/action"
+)
 
 // A Spec is a contract as the owner writes it.
 type Spec struct {
@@ -8,12 +14,30 @@ type Spec struct {
 	Args        map[string][]Role `yaml:"args"` // by argument, or by a path such as "edits[*].file"
 	Base        string            `yaml:"base"` // the path argument at which other relative paths begin
 	Folders     Folders           `yaml:"folders"`
-	Inject      map[string]string `yaml:"inject"` // CEL, by argument
+	Inject      map[string]string `yaml:"inject"` // by argument: CEL, or text with a reference to a secret
 	Destination string            `yaml:"destination"`
-	Key         []string          `yaml:"key"`
-	Repeatable  bool              `yaml:"repeatable"`
 	Returns     Returns           `yaml:"returns"`
 	Checks      []CheckSpec       `yaml:"checks"`
+
+	Key            []string      `yaml:"key"`
+	Window         time.Duration `yaml:"window"`
+	Repeatable     bool          `yaml:"repeatable"`
+	IdempotencyKey string        `yaml:"idempotency_key"` // the argument that takes one
+	Verify         *VerifySpec   `yaml:"verify"`
+	Limits         []LimitSpec   `yaml:"limits"`
+	Preview        *PreviewSpec  `yaml:"preview"`
+	Confirm        bool          `yaml:"confirm"`
+	Delay          time.Duration `yaml:"delay"`
+	Undo           *UndoSpec     `yaml:"undo"`
+}
+
+// Secrets gives the injected values that hold a reference, by argument. Policy never sees what they stand for.
+func (s Spec) Secrets() map[string]string {
+	secrets := maps.Clone(s.Inject)
+	maps.DeleteFunc(secrets, func(_, text string) bool {
+		return !strings.Contains(text, "${file:") && !strings.Contains(text, "${env:")
+	})
+	return secrets
 }
 
 // Returns says what a tool's result holds. Left empty, it is untrusted and private.

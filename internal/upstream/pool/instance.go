@@ -15,12 +15,13 @@ import (
 
 // An Instance is one running server.
 type Instance struct {
-	pool    *Pool
-	place   place
-	entry   *config.Server
-	binding string
-	server  *upstream.Server
-	created time.Time
+	pool     *Pool
+	place    place
+	entry    *config.Server
+	binding  string
+	server   *upstream.Server
+	created  time.Time
+	injected map[config.Argument]string // resolved
 
 	offer    atomic.Pointer[Offer]
 	pinning  sync.Mutex

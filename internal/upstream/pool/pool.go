@@ -88,7 +88,8 @@ func (p *Pool) Configure(cfg *config.Config) {
 func sameLaunch(a, b *config.Server) bool {
 	return a == b || b != nil && a.Command == b.Command && slices.Equal(a.Args, b.Args) && maps.Equal(a.Env, b.Env) &&
 		a.Cwd == b.Cwd && a.URL == b.URL && maps.Equal(a.Headers, b.Headers) && a.Instance == b.Instance &&
-		a.Timeout == b.Timeout && a.Sampling == b.Sampling && a.Elicitation == b.Elicitation && a.Legacy == b.Legacy
+		a.Timeout == b.Timeout && a.Sampling == b.Sampling && a.Elicitation == b.Elicitation && a.Legacy == b.Legacy &&
+		maps.Equal(a.Injected, b.Injected)
 }
 
 // Instance gives the instance of a server that a task uses.
@@ -100,7 +101,7 @@ func (p *Pool) Instance(s *config.Server, t *policy.Task) (*Instance, error) {
 	if i != nil && sameLaunch(s, i.entry) {
 		return i, nil
 	}
-	binding, err := p.bind(s, t.Project)
+	resolved, err := s.Resolve(config.Vars{Project: t.Project, UserHome: p.UserHome, Home: p.Home, LookupEnv: os.LookupEnv})
 	if err != nil {
 		return nil, err
 	}
@@ -114,36 +115,33 @@ func (p *Pool) Instance(s *config.Server, t *policy.Task) (*Instance, error) {
 	if i = p.instances[at]; i != nil && !sameLaunch(s, i.entry) {
 		return nil, gate.ErrChanged // Configure is about to stop it
 	} else if i == nil {
-		i = newInstance(p, at, s, binding)
+		i = newInstance(p, at, s, p.bind(resolved, t.Project))
+		i.injected = resolved.Injected
 		p.instances[at] = i
 	}
 	return i, nil
 }
 
-func (p *Pool) bind(s *config.Server, project string) (upstream.Binding, error) {
-	r, err := s.Resolve(config.Vars{Project: project, UserHome: p.UserHome, Home: p.Home, LookupEnv: os.LookupEnv})
-	if err != nil {
-		return upstream.Binding{}, err
-	}
+func (p *Pool) bind(r *config.Server, project string) upstream.Binding {
 	p.Redactor.Add(r.Secrets()...)
 	b := upstream.Binding{
 		Name: r.Name, Command: r.Command, Args: r.Args, Dir: r.Cwd, URL: r.URL, Headers: r.Headers,
 		Timeout: r.Timeout, Sampling: r.Sampling, Elicitation: r.Elicitation, Legacy: r.Legacy,
 	}
-	if b.Dir == "" && s.Instance == config.Shared {
+	if b.Dir == "" && r.Instance == config.Shared {
 		b.Dir = p.UserHome
 	} else if b.Dir == "" {
 		b.Dir = project
 	}
 	env := map[string]string{}
-	if !s.AdHoc {
+	if !r.AdHoc {
 		maps.Copy(env, p.Env)
 	}
 	maps.Copy(env, r.Env)
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		b.Env = append(b.Env, name+"="+env[name])
 	}
-	return b, nil
+	return b
 }
 
 // stop closes some instances, without waiting for their processes.

@@ -58,7 +58,7 @@ func (p *Pool) Find(ctx context.Context, s *config.Server, t *policy.Task, a act
 	if it == nil {
 		return gate.Target{}, gate.ErrUnknown
 	}
-	target.Tool, target.Pin = it.Tool, it.Pin
+	target.Tool, target.Pin, target.Secrets, target.Structured = it.Tool, it.Pin, i.injected, it.Definition.Get("outputSchema") != nil
 	return target, nil
 }
 
@@ -69,6 +69,11 @@ func (i *Instance) run(ctx context.Context, judged *Offer, m wire.Request) (resu
 	i.busy.Add(1)
 	defer i.busy.Add(-1)
 	i.used.Store(time.Now().Unix())
+	// A secret in a call's arguments comes back in whatever repeats them, also from another tool.
+	echoes := len(i.injected) > 0
+	if echoes {
+		m = i.pool.masked(m)
+	}
 	if key, isList := ListKeys[action.Kind(m.Method)]; isList {
 		var list []wire.Object
 		list, err = i.server.List(ctx, m.Method)
@@ -80,7 +85,7 @@ func (i *Instance) run(ctx context.Context, judged *Offer, m wire.Request) (resu
 	} else {
 		result, err = i.server.Call(ctx, judged.catalogue, m)
 	}
-	if err == nil && result.Is("isError") {
+	if err == nil && (echoes || result.Is("isError")) {
 		return i.pool.redacted(result), nil
 	} else if err == nil {
 		return result, nil
@@ -93,6 +98,21 @@ func (i *Instance) run(ctx context.Context, judged *Offer, m wire.Request) (resu
 		return nil, &wire.Error{Code: own.Code, Message: p.Redactor.Known(own.Message), Data: p.redactedValue(own.Data), Other: p.redacted(own.Other)}
 	}
 	return nil, err
+}
+
+// masked takes the config's credentials out of what a server says during a call.
+func (p *Pool) masked(m wire.Request) wire.Request {
+	for _, pass := range []*func(wire.Object){&m.Progress, &m.Log} {
+		if next := *pass; next != nil {
+			*pass = func(params wire.Object) { next(p.redacted(params)) }
+		}
+	}
+	if next := m.Input; next != nil {
+		m.Input = func(ctx context.Context, requests wire.Object) (wire.Object, error) {
+			return next(ctx, p.redacted(requests))
+		}
+	}
+	return m
 }
 
 // redacted takes the config's credentials out of a server's failure, which often quotes the key

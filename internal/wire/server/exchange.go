@@ -34,6 +34,7 @@ type exchange struct {
 
 	mu       sync.Mutex
 	answered bool
+	lost     []func()
 }
 
 // begin reads a request, and settles it at once if it is refused or if later requests depend on it.
@@ -108,7 +109,7 @@ type inputFunc = func(context.Context, wire.Object) (wire.Object, error)
 
 // request gives the neutral request. Its notifications go to whichever exchange is current.
 func (x *exchange) request(current func() *exchange, input inputFunc) wire.Request {
-	r := wire.Request{Method: x.method, Params: x.params, Capabilities: x.relayed, HasRoots: x.declared.Get("roots") != nil, Owner: x.client.owner, LogLevel: x.logLevel, Input: input}
+	r := wire.Request{Method: x.method, Params: x.params, Capabilities: x.relayed, HasRoots: x.declared.Get("roots") != nil, Owner: x.client.owner, LogLevel: x.logLevel, Input: input, Delivery: x}
 	if x.token != nil {
 		r.Progress = func(params wire.Object) {
 			if now := current(); now.token != nil {
@@ -132,5 +133,24 @@ func (x *exchange) notify(key, method string, params wire.Object) {
 	defer x.mu.Unlock()
 	if !x.answered && x.ctx.Err() == nil {
 		x.out.notify(key, method, params)
+	}
+}
+
+// IfLost makes an exchange a wire.Delivery.
+func (x *exchange) IfLost(lost func()) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.lost = append(x.lost, lost)
+}
+
+// lose tells those who asked that the exchanges' answers did not reach the client.
+func lose(open []*exchange) {
+	for _, x := range open {
+		x.mu.Lock()
+		lost := x.lost
+		x.mu.Unlock()
+		for _, tell := range lost {
+			tell()
+		}
 	}
 }

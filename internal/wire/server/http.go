@@ -178,6 +178,9 @@ func (v *visit) deliver(c *client, p parcel) {
 		defer context.AfterFunc(v.r.Context(), func() { x.cancel(errCancelled) })()
 	}
 	r := answer(open, p.batch)
+	if v.r.Context().Err() != nil {
+		lose(open)
+	}
 	if streamed := out.close(); streamed || len(r.messages) == 0 {
 		v.lastEvent(r)
 	} else {

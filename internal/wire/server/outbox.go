@@ -2,6 +2,7 @@ package server
 
 import (
 	"sync"
+	"sync/atomic"
 
 	"remit/internal/wire"
 )
@@ -58,6 +59,7 @@ type outbox struct {
 	used    bool
 	writing bool
 	closed  bool
+	broken  atomic.Bool
 }
 
 func newOutbox(before, after string, write func([]byte) error) *outbox {
@@ -67,10 +69,12 @@ func newOutbox(before, after string, write func([]byte) error) *outbox {
 }
 
 // send writes on the caller's goroutine if nothing else is being written, and otherwise queues.
-func (o *outbox) send(r reply) {
+// It gives false if the client is known to be gone.
+func (o *outbox) send(r reply) bool {
 	if o.add(r) {
 		o.drain()
 	}
+	return !o.broken.Load()
 }
 
 // post queues without ever blocking.
@@ -132,6 +136,7 @@ func (o *outbox) drain() {
 			o.changed.Broadcast()
 			if err != nil {
 				o.closed, o.queue = true, nil
+				o.broken.Store(true)
 				break
 			}
 		}

@@ -121,7 +121,9 @@ func (t *stream) serve(p parcel) {
 		defer t.working.Done()
 		r := answer(open, p.batch)
 		t.release(open) // first, so that a client at its limit can follow an answer with a request
-		t.out.send(r)
+		if !t.out.send(r) {
+			lose(open)
+		}
 	}
 	select {
 	case t.jobs <- job:

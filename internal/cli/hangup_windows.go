@@ -1,0 +1,6 @@
+package cli
+
+import "os"
+
+// awaitHangUp gives false, since a pipe's reader cannot be watched here.
+func awaitHangUp(*os.File) bool { return false }

@@ -1,0 +1,189 @@
+package ledger
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"iter"
+	"math"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"remit/internal/action"
+	"remit/internal/store"
+)
+
+// ErrUnknown reports an id that names no entry.
+var ErrUnknown = errors.New("there is no such write")
+
+// Keep is the least time for which a settled entry is stored, and how long it can be undone.
+const Keep = 7 * 24 * time.Hour
+
+// A Ledger holds the writes of one home.
+type Ledger struct {
+	db   *store.DB
+	last atomic.Int64
+}
+
+// Open opens the ledger in db.
+func Open(ctx context.Context, db *store.DB) (*Ledger, error) {
+	var last int64
+	err := db.QueryRow(ctx, "SELECT coalesce(max(seq), 0) FROM writes").Scan(&last)
+	l := &Ledger{db: db}
+	l.last.Store(last)
+	return l, err
+}
+
+const (
+	selectAll = "SELECT seq, same, exact, state, caution, delivered, owner, task, tool, approval, changed, keep, detail, answer, arguments FROM writes WHERE "
+	// waiting is the condition of an index, which a query must repeat to use it.
+	waiting = "state IN ('queued', 'unconfirmed')"
+)
+
+// A client's extra params may be lax JSON, and are stored as they came.
+var lax = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true), jsontext.PreserveRawStrings(true))
+
+func scan(into func(...any) error) (*Entry, error) {
+	e := new(Entry)
+	var seq, changed, keep int64
+	var detail, answer, arguments []byte
+	err := into(&seq, &e.Same, &e.Exact, &e.State, &e.Caution, &e.Delivered, &e.Owner, &e.Task, &e.Tool, &e.Approval, &changed, &keep, &detail, &answer, &arguments)
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil, ErrUnknown
+	} else if err == nil {
+		err = json.Unmarshal(detail, &e.Detail, lax)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading the ledger: %w", err)
+	}
+	if e.ID, e.Changed, e.Keep, e.Arguments = idOf(seq), time.UnixMilli(changed), time.UnixMilli(keep), arguments; len(answer) > 0 {
+		e.Answer = answer
+	}
+	return e, nil
+}
+
+// Get gives an entry, or ErrUnknown.
+func (l *Ledger) Get(ctx context.Context, id string) (*Entry, error) {
+	return scan(l.db.QueryRow(ctx, selectAll+"seq = $1", seqOf(id)).Scan)
+}
+
+// Load is Get inside a transaction.
+func (*Ledger) Load(tx *store.Tx, id string) (*Entry, error) {
+	return scan(tx.QueryRow(selectAll+"seq = $1", seqOf(id)).Scan)
+}
+
+// Approved gives the write that an approval was last used for, or ErrUnknown.
+func (*Ledger) Approved(tx *store.Tx, approval string) (*Entry, error) {
+	return scan(tx.QueryRow(selectAll+"approval <> '' AND approval = $1 ORDER BY seq DESC LIMIT 1", approval).Scan)
+}
+
+// Add stores a new entry, and gives it its id.
+func (l *Ledger) Add(tx *store.Tx, e *Entry) error {
+	detail, err := json.Marshal(e.Detail, lax)
+	if err != nil {
+		return err
+	}
+	seq := l.last.Add(1)
+	e.ID, e.Changed = idOf(seq), e.Created
+	_, err = tx.Exec(`INSERT INTO writes (seq, same, exact, state, caution, delivered, owner, task, tool, approval, changed, keep, detail, arguments)
+		VALUES ($1, $2, $3, $4, '', FALSE, $5, $6, $7, $8, $9, $10, $11, $12)`,
+		seq, e.Same, e.Exact, e.State, e.Owner, e.Task, e.Tool, e.Approval, e.Changed.UnixMilli(), e.Keep.UnixMilli(), detail, []byte(e.Arguments))
+	return err
+}
+
+// Save stores what has changed in an entry that this transaction read, or that the caller is running.
+func (l *Ledger) Save(tx *store.Tx, e *Entry) error {
+	detail, err := json.Marshal(e.Detail, lax)
+	if err != nil {
+		return err
+	}
+	_, err = tx.Exec("UPDATE writes SET state = $2, caution = $3, delivered = $4, changed = $5, keep = keep + $5 - changed, detail = $6, answer = $7 WHERE seq = $1",
+		seqOf(e.ID), e.State, e.Caution, e.Delivered, e.Changed.UnixMilli(), detail, []byte(e.Answer))
+	if err == nil && e.Same == "" {
+		_, err = tx.Exec("UPDATE writes SET same = '' WHERE seq = $1", seqOf(e.ID))
+	}
+	if err != nil || e.Undoes == "" || e.State != action.Done {
+		return err
+	}
+	undone, err := l.Load(tx, e.Undoes)
+	if errors.Is(err, ErrUnknown) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	undone.State, undone.Caution, undone.Changed = action.Undone, action.TakenBack, e.Changed
+	undone.Note, undone.UndoUntil, undone.Verified = "You undid it with "+e.ID+".", time.Time{}, false
+	return l.Save(tx, undone)
+}
+
+// Deliver notes whether an agent has had an entry's answer.
+func (*Ledger) Deliver(tx *store.Tx, id string, delivered bool) error {
+	_, err := tx.Exec("UPDATE writes SET delivered = $2 WHERE seq = $1", seqOf(id), delivered)
+	return err
+}
+
+// Started gives the ids of the writes whose outcome is not stored.
+func (l *Ledger) Started(ctx context.Context) (ids []string, err error) {
+	seqs, err := store.Column[int64](l.db.Query(ctx, "SELECT seq FROM writes WHERE state = $1", action.Started))
+	for _, seq := range seqs {
+		ids = append(ids, idOf(seq))
+	}
+	return ids, err
+}
+
+// A Filter chooses entries. What it leaves empty chooses all.
+type Filter struct {
+	State action.WriteState `json:"state"`
+	Task  string            `json:"task"`
+	Tool  string            `json:"tool"`
+	Last  int               `json:"last"` // only the latest so many
+}
+
+// List gives entries, oldest first. It reads them one by one, so no reader is held while the caller works.
+func (l *Ledger) List(ctx context.Context, f Filter) iter.Seq2[*Entry, error] {
+	return func(yield func(*Entry, error) bool) {
+		state := "($1 = '' OR state = $1)"
+		if f.State == action.Queued || f.State == action.Unconfirmed {
+			state = waiting + " AND state = $1"
+		}
+		if f.Last <= 0 {
+			f.Last = math.MaxInt32
+		}
+		seqs, err := store.Column[int64](l.db.Query(ctx,
+			"SELECT seq FROM writes WHERE "+state+" AND ($2 = '' OR task = $2) AND ($3 = '' OR tool = $3) ORDER BY seq DESC LIMIT $4", f.State, f.Task, f.Tool, f.Last))
+		if err != nil {
+			yield(nil, err)
+		}
+		for i := len(seqs) - 1; i >= 0; i-- {
+			e, err := l.Get(ctx, idOf(seqs[i]))
+			if !errors.Is(err, ErrUnknown) && (!yield(e, err) || err != nil) {
+				return
+			}
+		}
+	}
+}
+
+// pruneBatch bounds how long one pruning holds the store's writer.
+const pruneBatch = 500
+
+// Prune removes the settled entries whose time is up, and the replaced files beyond their limits.
+func (l *Ledger) Prune(ctx context.Context) error {
+	// The last one stays, so that no id is given twice.
+	seqs, err := store.Column[int64](l.db.Query(ctx, `SELECT seq FROM writes
+		WHERE keep < $1 AND state IN ('done', 'not_done', 'undone') AND seq < (SELECT max(seq) FROM writes)`, time.Now().UnixMilli()))
+	for len(seqs) > 0 && err == nil && ctx.Err() == nil {
+		batch := seqs[:min(len(seqs), pruneBatch)]
+		seqs = seqs[len(batch):]
+		err = l.db.Write(func(tx *store.Tx) (err error) {
+			for i := 0; i < len(batch) && err == nil; i++ {
+				_, err = tx.Exec("DELETE FROM writes WHERE seq = $1", batch[i])
+			}
+			return err
+		})
+	}
+	return errors.Join(err, l.db.Write(pruneReplaced))
+}

@@ -1,0 +1,85 @@
+package ledger
+
+import (
+	"database/sql"
+	"errors"
+	"math/big"
+	"time"
+
+	"remit/internal/action"
+	"remit/internal/policy"
+	"remit/internal/policy/contract"
+	"remit/internal/store"
+)
+
+// maxAttempts is how many failed attempts at a keyed write are looked through for one that was made.
+const maxAttempts = 64
+
+// First finds the earlier write that answers for this one, or nil. One that is open never ages out.
+func (*Ledger) First(tx *store.Tx, id policy.Identity, window time.Duration) (first *policy.Earlier, err error) {
+	rows, err := tx.Query("SELECT seq, state, caution, exact = $2, delivered, changed FROM writes WHERE same = $1 ORDER BY seq DESC LIMIT $3", id.Same, id.Exact, maxAttempts)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var e policy.Earlier
+		var seq, changed int64
+		if err := rows.Scan(&seq, &e.State, &e.Caution, &e.Exact, &e.Delivered, &changed); err != nil {
+			return nil, err
+		}
+		e.ID = idOf(seq)
+		stands := e.State == action.Done || e.State == action.Queued
+		switch recent := time.Since(time.UnixMilli(changed)) <= window; {
+		case !recent && !e.State.Open():
+		case e.State == action.Started, e.State == action.Unconfirmed, stands && e.Exact, !id.Keyed:
+			return &e, nil
+		case first == nil, stands && first.State != action.Done && first.State != action.Queued:
+			first = &e
+		}
+		if !id.Keyed {
+			break
+		}
+	}
+	return first, rows.Err()
+}
+
+// Unconfirmed gives the id of the owner's latest unconfirmed write of a tool, or "".
+func (*Ledger) Unconfirmed(tx *store.Tx, owner, tool string) (string, error) {
+	var seq int64
+	err := tx.QueryRow("SELECT seq FROM writes WHERE "+waiting+" AND state = 'unconfirmed' AND tool = $1 AND owner = $2 ORDER BY seq DESC LIMIT 1", tool, owner).Scan(&seq)
+	if errors.Is(err, sql.ErrNoRows) {
+		return "", nil
+	}
+	return idOf(seq), err
+}
+
+// Spent sums what the writes in a limit's window have taken from it. All count that may have had an effect.
+func (*Ledger) Spent(tx *store.Tx, s policy.Spending) (*big.Rat, error) {
+	sum := new(big.Rat)
+	rows, err := tx.Query(`SELECT amount, count(*) FROM spendings JOIN writes USING (seq)
+		WHERE account = $1 AND spent > $2 AND state NOT IN ('not_done', 'undone') GROUP BY amount`, s.Account, time.Now().Add(-s.Limit.Window).UnixMilli())
+	err = store.Each(rows, err, func(rows *sql.Rows) error {
+		var text string
+		var times int64
+		if err := rows.Scan(&text, &times); err != nil {
+			return err
+		}
+		amount, ok := new(big.Rat).SetString(text)
+		if !ok {
+			return errors.New("the ledger holds an amount that is no number")
+		}
+		sum.Add(sum, amount.Mul(amount, big.NewRat(times, 1)))
+		return nil
+	})
+	return sum, err
+}
+
+// Spend notes what a write takes from its limits. Limits that differ only in max or window share an account.
+func (*Ledger) Spend(tx *store.Tx, e *Entry, all []policy.Spending) (err error) {
+	for i := 0; i < len(all) && err == nil; i++ {
+		_, err = tx.Exec("INSERT INTO spendings (seq, account, amount, spent) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING",
+			seqOf(e.ID), all[i].Account, contract.FormatAmount(all[i].Amount), e.Created.UnixMilli())
+	}
+	return err
+}

@@ -1,0 +1,198 @@
+package gate
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"slices"
+	"time"
+
+	"remit/internal/action"
+	"remit/internal/gate/approval"
+	"remit/internal/gate/audit"
+	"remit/internal/gate/ledger"
+	"remit/internal/store"
+)
+
+// applyLimits refuses a write that would pass one of its contract's limits.
+func (g *Gate) applyLimits(tx *store.Tx, t *turn) (step, error) {
+	if t.errand == undoing {
+		return stepOn, nil
+	}
+	for _, s := range t.call.Spendings {
+		spent, err := g.Ledger.Spent(tx, s)
+		if err != nil {
+			return stepRefuse, err
+		}
+		if refusal, over := s.Exceeds(spent); over {
+			if t.decision = refusal; !t.unenforced() {
+				return stepRefuse, nil
+			}
+		}
+	}
+	return stepOn, nil
+}
+
+// enter puts a write that may run in the ledger, as started or as queued.
+func (g *Gate) enter(tx *store.Tx, t *turn) (next step, err error) {
+	next = stepRun
+	if t.errand == comeDue {
+		t.entry.State, t.entry.Changed, t.entry.Sealed.Call = action.Started, time.Now(), t.callID()
+		err = g.Ledger.Save(tx, t.entry)
+	} else {
+		if t.entry = t.newEntry(); t.call.Contract.Spec.Delay > 0 && t.errand != undoing && !t.unenforced() {
+			next = stepQueued
+			t.delay()
+		}
+		if err = g.Ledger.Add(tx, t.entry); err == nil && t.errand != undoing {
+			err = g.Ledger.Spend(tx, t.entry, t.call.Spendings)
+		}
+	}
+	if err == nil && t.confirmation.ID != "" {
+		err = g.Approvals.Redeem(tx, t.Task.ID, t.question.Key)
+	}
+	if t.write = t.entry.ID; err != nil || next == stepQueued {
+		return next, err
+	}
+	g.flights.Store(t.write, make(chan struct{}))
+	tx.OnUndo(func() { g.land(t.write) })
+	return next, g.Ledger.KeepReplaced(tx, t.entry, t.copies)
+}
+
+func (t *turn) newEntry() *ledger.Entry {
+	c, now, id := t.call, time.Now(), t.identity()
+	keep := max(ledger.Keep, c.Contract.Window)
+	for _, l := range c.Contract.Limits {
+		keep = max(keep, l.Window)
+	}
+	e := &ledger.Entry{
+		Tool: c.Tool, State: action.Started, Owner: t.Task.Owner, Task: t.Task.ID, Approval: t.approval, Arguments: c.Forward,
+		Same: id.Same, Exact: id.Exact, Keep: now.Add(keep),
+		Detail: ledger.Detail{
+			Effect: c.Contract.Effect, Created: now, Targets: t.targets(), Idempotent: t.idempotent,
+			Sealed: &ledger.Sealed{Call: t.callID(), Injected: c.Contract.Injected(), Labels: t.task.Labels, Structured: t.target.Structured},
+		},
+	}
+	if c.Contract.Spec.IdempotencyKey != "" && e.Idempotent == "" {
+		e.Idempotent = rand.Text()
+	}
+	if t.errand == undoing {
+		e.Undoes = t.about.ID
+	}
+	return e
+}
+
+// land wakes the repeats that wait for a write.
+func (g *Gate) land(id string) {
+	if flight, ok := g.flights.LoadAndDelete(id); ok {
+		close(flight.(chan struct{}))
+	}
+}
+
+// runRecorded forwards a call whose record is on disk, and stores what came of it.
+func (g *Gate) runRecorded(ctx context.Context, t *turn) (answer Answer, again bool) {
+	if t.entry != nil {
+		t.idempotent = t.entry.Idempotent
+	}
+	answer, outcome, again := g.forward(ctx, t.judgement)
+	delivered := ctx.Err() == nil && !t.unattended
+	if t.entry != nil {
+		answer = g.endWrite(ctx, t, answer, &outcome, delivered)
+	}
+	t.endApproval(answer, outcome, delivered)
+	record := g.Audit.Outcome(t.id, t.Task.ID, outcome)
+	size := 0
+	if t.entry != nil {
+		size = len(t.entry.Answer)
+	}
+	// If this is lost, the write stays started on disk, and counts as unconfirmed from then on.
+	err := g.db.Keep(size, func(tx *store.Tx) (err error) {
+		if t.entry != nil {
+			defer g.land(t.entry.ID)
+			err = g.Ledger.Save(tx, t.entry)
+		}
+		if t.asked != nil {
+			err = errors.Join(err, g.Approvals.Save(tx, t.asked))
+		}
+		return errors.Join(err, g.Audit.Append(tx, record))
+	})
+	if err != nil {
+		g.land(t.write)
+	} else if t.asked != nil || t.errand != none || t.call.Identity.Keyed || t.call.Guarded() {
+		err = g.db.Flush()
+	}
+	if err != nil {
+		g.log.Error("cannot store a call's outcome", "tool", t.call.Tool, "write", t.write, "error", err)
+	}
+	return answer, again
+}
+
+// endWrite moves a write's entry on from started, and gives the answer for its agent.
+func (g *Gate) endWrite(ctx context.Context, t *turn, answer Answer, outcome *audit.Outcome, delivered bool) Answer {
+	e := t.entry
+	e.Changed, e.Note, e.Sealed.Returned = time.Now(), outcome.Error, t.returned
+	switch outcome.State {
+	case audit.NotSent:
+		if t.errand == comeDue {
+			e.State, outcome.State = action.Queued, audit.Queued
+		} else {
+			e.State, e.Same = action.NotDone, ""
+		}
+		return answer
+	case audit.Unconfirmed:
+		e.State = action.Unconfirmed
+		return answer
+	case audit.Failed:
+		e.State, e.Caution, e.Note = action.NotDone, action.ServerError, "The server answered with an error. "+e.Note
+	default:
+		if e.State = action.Done; !g.confirmDone(ctx, t) {
+			outcome.State, outcome.Error = audit.Unconfirmed, e.Note
+			return unconfirmed(e.ID, "The server reported success, but the target system does not show the write.", true)
+		}
+		g.offerUndo(ctx, t)
+	}
+	if e.Answer, e.Delivered = answer.encode(), delivered; delivered {
+		g.ifLost(t.visit, e.ID)
+	}
+	return answer
+}
+
+// ifLost has a write's answer count as never delivered if its client turns out to be gone.
+func (g *Gate) ifLost(v *visit, id string) {
+	if v.Wire.Delivery != nil {
+		v.Wire.Delivery.IfLost(func() {
+			_ = g.db.Keep(0, func(tx *store.Tx) error { return g.Ledger.Deliver(tx, id, false) }) // otherwise a repeat is judged as new
+		})
+	}
+}
+
+// recoverWrites marks as unconfirmed the writes that are started on disk and not in flight.
+func (g *Gate) recoverWrites(ctx context.Context) error {
+	ids, err := g.Ledger.Started(ctx)
+	for batch := range slices.Chunk(ids, 100) {
+		err = errors.Join(err, g.db.Write(func(tx *store.Tx) (err error) {
+			for i := 0; i < len(batch) && err == nil; i++ {
+				_, err = g.load(tx, batch[i])
+			}
+			return err
+		}))
+	}
+	return err
+}
+
+// load reads an entry. One that is started and not in flight has lost its outcome, and becomes unconfirmed.
+func (g *Gate) load(tx *store.Tx, id string) (*ledger.Entry, error) {
+	e, err := g.Ledger.Load(tx, id)
+	if _, flying := g.flights.Load(id); err != nil || flying || e.State != action.Started {
+		return e, err
+	}
+	e.State, e.Changed, e.Note = action.Unconfirmed, time.Now(), "The gateway stopped, or its store failed, before the outcome was stored."
+	if a, err := g.Approvals.Load(tx, e.Approval); err == nil && a.State == approval.Running {
+		a.State = approval.Done
+		if err := g.Approvals.Save(tx, a); err != nil {
+			return nil, err
+		}
+	}
+	outcome := g.Audit.Outcome(e.Sealed.Call, e.Task, audit.Outcome{State: audit.Unconfirmed, Error: e.Note})
+	return e, errors.Join(g.Ledger.Save(tx, e), g.Audit.Append(tx, outcome))
+}

@@ -1,0 +1,73 @@
+package api
+
+import (
+	"context"
+	"iter"
+	"net/http"
+
+	"remit/internal/action"
+	"remit/internal/gate/ledger"
+)
+
+// What the owner can ask of the ledger.
+const (
+	Writes  Stream[WritesRequest, *ledger.Entry]    = "/writes"
+	Resolve Endpoint[ResolveRequest, *ledger.Entry] = "/writes/resolve"
+	Undo    Endpoint[UndoRequest, *ledger.Entry]    = "/writes/undo"
+)
+
+// A WritesRequest lists the entries that it names, or else those that its filter chooses.
+type WritesRequest struct {
+	IDs []string `json:"ids"`
+	ledger.Filter
+}
+
+// A ResolveRequest settles a write as the owner says, or with no state as its contract's lookup does.
+type ResolveRequest struct {
+	ID    string            `json:"id"`
+	State action.WriteState `json:"state"`
+}
+
+// An UndoRequest withdraws a write, or takes it back.
+type UndoRequest struct {
+	ID        string `json:"id"`
+	Unwatched bool   `json:"unwatched"`
+}
+
+func (s *Service) writeRoutes(mux *http.ServeMux) {
+	Writes.Handle(mux, s.writes)
+	Resolve.Handle(mux, func(ctx context.Context, r ResolveRequest) (*ledger.Entry, error) {
+		if r.State == "" {
+			return shown(s.Gate.Verify(ctx, s.Config, r.ID))
+		}
+		return shown(s.Gate.Resolve(r.ID, r.State, s.owner()))
+	})
+	Undo.Handle(mux, func(ctx context.Context, r UndoRequest) (*ledger.Entry, error) {
+		return shown(s.Gate.Undo(ctx, s.Config, r.ID, s.owner(), r.Unwatched))
+	})
+}
+
+func (s *Service) writes(ctx context.Context, r WritesRequest) iter.Seq2[*ledger.Entry, error] {
+	return func(yield func(*ledger.Entry, error) bool) {
+		for _, id := range r.IDs {
+			if !yield(shown(s.Gate.Write(id))) {
+				return
+			}
+		}
+		if len(r.IDs) > 0 {
+			return
+		}
+		for e, err := range s.Gate.Writes(ctx, r.Filter) {
+			if !yield(shown(e, err)) {
+				return
+			}
+		}
+	}
+}
+
+func shown(e *ledger.Entry, err error) (*ledger.Entry, error) {
+	if err != nil {
+		return nil, err
+	}
+	return e.Shown(), nil
+}
