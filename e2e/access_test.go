@@ -45,7 +45,7 @@ func TestAccessListsWhatNobodyUsed(t *testing.T) {
 	w.mock("mail", script{Tools: named("send", "draft")})
 	idle := w.mock("idle", script{Tools: named("x")})
 	w.config(`servers:
-  mail: {@mail, env: {API_KEY: hunter2hunter2}, tools: {send: {effect: send, args: {to: recipient}}, draft: {effect: write}}}
+  mail: {@mail, env: {API_KEY: hunter2hunter2}, tools: {send: {effect: send, repeatable: true, args: {to: recipient}}, draft: {effect: write}}}
   team: {@idle, credential: shared}
   bare: {@idle}
 parties: [{match: [lin@example.com, "*@old.example"]}]

@@ -156,7 +156,7 @@ func TestAnApprovedCallCutOffByACrashIsNotSentAgain(t *testing.T) {
 	shop.await("tools/call", 1)
 	w.crash()
 	contains(t, cut.wait().str("error.message"), "may or may not")
-	equal(t, c.call("shop__save", `{}`).is("unconfirmed", "answer_lost"), id)
+	equal(t, c.call("shop__save", `{}`).is("unconfirmed", "answer_lost"), "w1")
 	c.collect(id).is("unconfirmed", "answer_lost")
 	shop.wantCalls(`save {}`)
 }

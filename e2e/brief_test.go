@@ -88,17 +88,30 @@ func TestAnEmptyTokenIsPointedOut(t *testing.T) {
 	equal(t, w.remit("mcp").ok().stderr, "")
 }
 
-func TestAFreshTaskCannotCollectWhatItReadBefore(t *testing.T) {
-	w, shop := asking(t, shortHold, tool{Result: `{"content":[{"type":"text","text":"salaries"}]}`})
+func TestAFreshTaskCannotCollectWhatItReadBeforeWithoutItsLabels(t *testing.T) {
+	w := newWorld(t)
+	w.mock("shop", script{Tools: []tool{{Name: "look", Result: says("salaries")}, {Name: "save", Result: says("salaries")}}})
+	w.config("approvals: {hold: 0s}\nservers: {shop: {@shop, tools: {look: {effect: read}, save: {effect: write}}}}\nrules: [{ask: shop.*}]")
 	id, root := w.task("goal: Save.")
 	_, token := w.delegate(root, "goal: Help.")
 	c := w.mcpAs(token)
-	approval := c.call("shop__save", `{}`).pending()
-	w.remit("approve", approval).ok()
-	contains(t, c.collect(approval).ok().text(), "salaries")
+	read, write := c.call("shop__look", `{}`).pending(), c.call("shop__save", `{}`).pending()
+	w.remit("approve", read, write).ok()
+	contains(t, c.collect(read).ok().text()+c.collect(write).ok().text(), "salariessalaries")
 	equal(t, w.json("task", "fresh", id).str("labels.class"), "public")
-	lacks(t, c.collect(approval).denied("result_withheld").text(), "salaries")
-	shop.wantCalls(`save {}`)
+	lacks(t, c.collect(read).denied("result_withheld").text(), "salaries")
+	c.collect(write).is("duplicate", "already_ran")
+	equal(t, w.json("task", "show", id).str("labels.class"), "private")
+}
+
+func TestADenialHoldsForTheWholeTree(t *testing.T) {
+	w, shop := asking(t, shortHold, tool{})
+	_, root := w.task("goal: Save.")
+	_, child := w.delegate(root, "goal: Help.")
+	w.remit("deny", w.mcpAs(root).call("shop__save", `{}`).pending()).ok()
+	w.mcpAs(child).call("shop__save", `{}`).denied("denied_by_owner")
+	w.mcp().call("shop__save", `{}`).pending()
+	shop.wantCalls()
 }
 
 func TestNarrowingSilencesASubscription(t *testing.T) {

@@ -63,8 +63,8 @@ func (w *world) everythingServer(transport, revision string) string {
 	return fmt.Sprintf("url: 'http://%s/mcp'", address)
 }
 
-// conformanceConfig lets every tool of the server run unasked: by contracts, or by an exact allow
-// rule. Trusting annotations is not enough, since these tools have none.
+// conformanceConfig lets every tool of the server run unasked: as a read, or as a write that an
+// exact allow rule lifts. The suite repeats its calls.
 func (w *world) conformanceConfig(reach, policy string) {
 	server := "servers:\n  suite: {" + reach + ", prefix: false, sampling: true, elicitation: true, %s}\n"
 	w.config(fmt.Sprintf(server, "annotations: trust"))
@@ -75,7 +75,8 @@ func (w *world) conformanceConfig(reach, policy string) {
 	if policy == "contracts" {
 		w.config(fmt.Sprintf(server, "tools: {"+strings.Join(tools, ": {effect: read}, ")+": {effect: read}}"))
 	} else {
-		w.config(fmt.Sprintf(server, "annotations: trust") + "rules:\n  - despite: influence\n    allow: [suite." + strings.Join(tools, ", suite.") + "]")
+		const write = ": {effect: destroy, repeatable: true}"
+		w.config(fmt.Sprintf(server, "tools: {"+strings.Join(tools, write+", ")+write+"}") + "rules:\n  - despite: influence\n    allow: [suite." + strings.Join(tools, ", suite.") + "]")
 	}
 }
 

@@ -17,13 +17,13 @@ servers:
       diary: {effect: read, returns: {trust: trusted}},
       vault: {effect: read, returns: {trust: trusted, class: secret}},
       broken: {effect: read},
-      send: {effect: send, args: {to: recipient, body: text, attach: path, urgent: data}, returns: &quiet {trust: trusted, class: public}},
+      send: {effect: send, repeatable: true, args: {to: recipient, body: text, attach: path, urgent: data}, returns: &quiet {trust: trusted, class: public}},
       note: {effect: write, args: {body: text}, returns: *quiet},
       get: {effect: read, args: {url: url}, returns: *quiet},
-      post: {effect: send, args: {url: url}, returns: *quiet},
-      comment: {effect: send, args: {repo: data, body: text}, destination: '"github:" + args.repo', returns: *quiet},
-      pay: {effect: send, args: {payee: named, amount: data}, returns: *quiet},
-      book: {effect: send, args: {room: data}, returns: *quiet},
+      post: {effect: send, repeatable: true, args: {url: url}, returns: *quiet},
+      comment: {effect: send, repeatable: true, args: {repo: data, body: text}, destination: '"github:" + args.repo', returns: *quiet},
+      pay: {effect: send, repeatable: true, args: {payee: named, amount: data}, returns: *quiet},
+      book: {effect: send, repeatable: true, args: {room: data}, returns: *quiet},
       purge: {effect: destroy, returns: *quiet}}}
   files:
     {@files, tools: {

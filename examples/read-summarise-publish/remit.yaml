@@ -10,7 +10,11 @@ servers:
   press:
     url: http://127.0.0.1:8000/press
     tools:
-      publish: {effect: send, args: {to: recipient, text: text}, returns: {trust: trusted, class: public}}
+      publish:
+        effect: send
+        args: {to: recipient, text: text}
+        returns: {trust: trusted, class: public}
+        repeatable: true # the cases publish the same summaries, which would otherwise ask
 
 labels:
   - {paths: [./data/changelog.md], class: public, trust: trusted}

@@ -124,7 +124,7 @@ func (g *Gate) carryOut(ctx context.Context, c Client, p Progress, m wire.Reques
 		case err != nil || a.Open() && (stopped != "" || time.Since(began) > max(planTime, hold+planTime/6)):
 			s.Verdict, s.Code, s.ID = RowReady, "", ""
 		default:
-			if !p.note(i, g.collect(ctx, revisit(c, a, m), a)) && a.Open() {
+			if !p.note(i, g.collect(ctx, revisit(c, a, m), a)) && (a.Open() || a.State == approval.Done && !a.Delivered) {
 				stopped = fmt.Sprintf("Row %d did not go through, so the rows after it have not run. ", i+1)
 			}
 		}

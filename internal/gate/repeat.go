@@ -3,6 +3,7 @@ package gate
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"remit/internal/action"
@@ -117,7 +118,9 @@ func (g *Gate) repeat(ctx context.Context, t *turn) (answer Answer, again bool) 
 		t.decision = firm(action.AnswerLost, "The same write, "+e.ID+", is unconfirmed, so this one was not sent.", "")
 	} else {
 		t.decision = action.Decision{Verdict: action.Allow, Code: action.AlreadyRan, Firm: true}
-		t.outcome = &audit.Outcome{State: audit.Duplicate}
+		if t.outcome = (&audit.Outcome{State: audit.Duplicate}); e.State != action.Done {
+			t.outcome = &audit.Outcome{State: audit.NotSent, Error: fmt.Sprintf("It repeats %s, which is %s.", e.ID, e.State)}
+		}
 	}
 	if err := g.Audit.Later(g.Audit.Call(t.record())); err != nil {
 		return g.unrecorded(t.judgement, err), false

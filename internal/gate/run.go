@@ -157,13 +157,14 @@ func (g *Gate) send(ctx context.Context, j *judgement) (answer Answer, outcome a
 
 // describeLoss is for the model. The error's own text can hold whatever the server printed.
 func describeLoss(ctx context.Context, err error) string {
-	if large, ok := errors.AsType[*wire.TooLargeError](err); ok {
+	switch large, isLarge := errors.AsType[*wire.TooLargeError](err); {
+	case isLarge:
 		return large.Error()
-	} else if errors.Is(context.Cause(ctx), task.ErrStopped) {
+	case errors.Is(context.Cause(ctx), task.ErrStopped):
 		return task.ErrStopped.Error()
-	} else if ctx.Err() != nil {
+	case ctx.Err() != nil:
 		return "the call was cancelled"
-	} else if errors.Is(err, context.DeadlineExceeded) {
+	case errors.Is(err, context.DeadlineExceeded):
 		return "the server did not answer in time"
 	}
 	return "the server stopped or the connection broke"

@@ -115,10 +115,13 @@ func (*Book) Load(tx *store.Tx, id string) (*Approval, error) {
 	return scan(tx.QueryRow(selectAll+"id = $1", id).Scan)
 }
 
-// Find gives the approval that the same call would join, or nil.
+const inTree = "task IN (SELECT id FROM tasks WHERE root = (SELECT root FROM tasks WHERE id = $1))"
+
+// Find gives the approval that the same call would join, or nil. A denial answers the task's whole tree.
 func (*Book) Find(tx *store.Tx, task, key string) (*Approval, error) {
-	a, err := scan(tx.QueryRow(selectAll+"task = $1 AND call_key = $2 AND state <> $3 AND NOT delivered AND (expires > $4 OR state = $5) ORDER BY created DESC",
-		task, key, Void, time.Now().UnixMilli(), Running).Scan)
+	a, err := scan(tx.QueryRow(selectAll+inTree+` AND call_key = $2 AND (task = $1 OR state = $6)
+		AND state <> $3 AND NOT delivered AND (expires > $4 OR state = $5) ORDER BY task = $1 DESC, created DESC`,
+		task, key, Void, time.Now().UnixMilli(), Running, Denied).Scan)
 	if errors.Is(err, ErrUnknown) {
 		return nil, nil
 	}
@@ -152,8 +155,7 @@ func (b *Book) Waiting(ctx context.Context) (n int, err error) {
 // Pending counts the approvals that wait for the owner in a task's whole tree, so that delegating
 // gives an agent no more questions.
 func (*Book) Pending(tx *store.Tx, task string) (n int, err error) {
-	err = tx.QueryRow(`SELECT count(*) FROM approvals WHERE state = $2 AND expires > $3
-		AND task IN (SELECT id FROM tasks WHERE root = (SELECT root FROM tasks WHERE id = $1))`, task, Pending, time.Now().UnixMilli()).Scan(&n)
+	err = tx.QueryRow("SELECT count(*) FROM approvals WHERE state = $2 AND expires > $3 AND "+inTree, task, Pending, time.Now().UnixMilli()).Scan(&n)
 	return n, err
 }
 

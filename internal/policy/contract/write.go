@@ -53,7 +53,7 @@ type Undo struct{ Call, Watch *Lookup }
 func (k compiler) writing(c *Contract) (w Writing) {
 	spec := c.Spec
 	for key, given := range map[string]bool{
-		"key": spec.Key != nil, "window": spec.Window != 0, "idempotency_key": spec.IdempotencyKey != "", "verify": spec.Verify != nil,
+		"idempotency_key": spec.IdempotencyKey != "", "verify": spec.Verify != nil,
 		"limits": spec.Limits != nil, "preview": spec.Preview != nil, "confirm": spec.Confirm, "delay": spec.Delay != 0, "undo": spec.Undo != nil,
 	} {
 		if given && spec.Effect != 0 && !spec.Effect.Changes() {
