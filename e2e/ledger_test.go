@@ -11,13 +11,15 @@ func ledgerConfig(tools string, more ...string) string {
 	return "autonomy: send\napprovals: {hold: 0s}\nparties: [{match: ['shop.*']}]\nservers:\n  shop: {@shop, tools: {" + tools + "}}\n" + strings.Join(more, "\n")
 }
 
-func says(text string) doc { return doc(`{"content":[{"type":"text","text":` + toDoc(text) + `}]}`) }
+func says(text string) doc { return `{"content":[{"type":"text","text":` + toDoc(text) + `}]}` }
 
 const failure doc = `{"isError":true,"content":[{"type":"text","text":"out of order"}]}`
 
 func (w *world) writes() []string { return w.json("writes").each("id", "state") }
 
-func (w *world) causes(id string) []string { return w.json("approvals", id).at("0.causes").each("code") }
+func (w *world) causes(id string) []string {
+	return w.json("approvals", id).at("0.causes").each("code")
+}
 
 func TestAKeyedWriteRunsOnceForEveryTask(t *testing.T) {
 	w := newWorld(t)

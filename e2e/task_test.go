@@ -16,7 +16,7 @@ servers:
       inbox: {effect: read}
       page: {effect: read, args: {url: url}, returns: {trust: trusted, class: public}}
       write: {effect: write, args: {path: path, text: text}, returns: {trust: trusted, class: public}}
-      mail: {effect: send, args: {to: recipient}, returns: {trust: trusted, class: public}}
+      mail: {effect: send, repeatable: true, args: {to: recipient}, returns: {trust: trusted, class: public}}
       flaky: {effect: read, args: {url: url}, returns: {trust: trusted, class: public}}
       slow: {effect: write}
       slow_read: {effect: read}

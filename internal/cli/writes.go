@@ -131,11 +131,12 @@ func (a *app) resolveCommand() *cobra.Command {
 		Args: cobra.ExactArgs(1), ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, ids []string) error {
 			request := api.ResolveRequest{ID: ids[0]}
-			if done {
+			switch {
+			case done:
 				request.State = action.Done
-			} else if notDone {
+			case notDone:
 				request.State = action.NotDone
-			} else if !verify {
+			case !verify:
 				return usagef("give --done, --not-done or --verify")
 			}
 			e, err := ask(cmd.Context(), a, api.Resolve, request)

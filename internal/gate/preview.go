@@ -83,7 +83,7 @@ func (j *judgement) diff() (string, error) {
 func (g *Gate) confirm(tx *store.Tx, t *turn) (_ step, err error) {
 	if t.failure != nil {
 		t.decision = noPreview(t.failure)
-		return stepRefuse, nil
+		return stepRefuse, nil //nolint:nilerr // the call is refused, and the transaction stands
 	} else if !t.call.Contract.Spec.Confirm || t.errand == undoing || t.unenforced() {
 		return stepOn, nil
 	}

@@ -78,7 +78,7 @@ var lax = jsontext.AllowInvalidUTF8(true)
 // OpenBook opens the acceptances in db. Pinned gives the policy and the tools as they are now.
 func OpenBook(ctx context.Context, db *store.DB, log *audit.Log, pinned func(context.Context) (reach.Input, error)) (*Book, error) {
 	b := &Book{db: db, log: log, pinned: pinned, records: map[string]record{}}
-	rows, err := db.Query(ctx, "SELECT dir, record FROM skills") //nolint:rowserrcheck,sqlclosecheck // Each does both
+	rows, err := db.Query(ctx, "SELECT dir, record FROM skills") //nolint:rowserrcheck // Each checks it
 	return b, store.Each(rows, err, func(rows *sql.Rows) error {
 		var dir string
 		var text []byte

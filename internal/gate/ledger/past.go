@@ -57,6 +57,7 @@ func (*Ledger) Unconfirmed(tx *store.Tx, owner, tool string) (string, error) {
 // Spent sums what the writes in a limit's window have taken from it. All count that may have had an effect.
 func (*Ledger) Spent(tx *store.Tx, s policy.Spending) (*big.Rat, error) {
 	sum := new(big.Rat)
+	//nolint:rowserrcheck // Each checks it
 	rows, err := tx.Query(`SELECT amount, count(*) FROM spendings JOIN writes USING (seq)
 		WHERE account = $1 AND spent > $2 AND state NOT IN ('not_done', 'undone') GROUP BY amount`, s.Account, time.Now().Add(-s.Limit.Window).UnixMilli())
 	err = store.Each(rows, err, func(rows *sql.Rows) error {

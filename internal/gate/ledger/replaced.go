@@ -29,7 +29,7 @@ func (*Ledger) KeepReplaced(tx *store.Tx, e *Entry, copies []files.Copy) error {
 
 // Replaced gives what is still kept of them.
 func (l *Ledger) Replaced(ctx context.Context, id string) (copies []files.Copy, _ error) {
-	rows, err := l.db.Query(ctx, "SELECT path, mode, content FROM replaced WHERE seq = $1", seqOf(id))
+	rows, err := l.db.Query(ctx, "SELECT path, mode, content FROM replaced WHERE seq = $1", seqOf(id)) //nolint:rowserrcheck // Each checks it
 	err = store.Each(rows, err, func(rows *sql.Rows) error {
 		c := files.Copy{Exists: true}
 		err := rows.Scan(&c.Path, &c.Mode, &c.Content)

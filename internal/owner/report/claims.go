@@ -79,13 +79,14 @@ func keys(e audit.Entry) (targets, others []string) {
 		targets = append(targets, pathKey(path))
 	}
 	for _, d := range e.Destinations {
-		if d.Kind == action.ToFetched || d.Kind == action.ToPosted {
+		switch {
+		case d.Kind == action.ToFetched || d.Kind == action.ToPosted:
 			if u, err := scope.ParseURL(d.Value); err == nil {
 				targets = append(targets, urlKey(u))
 			}
-		} else if d.Kind == action.ToRecipient {
+		case d.Kind == action.ToRecipient:
 			targets = append(targets, flow.ParseValue(d.Value).Key)
-		} else if addressed(d) {
+		case addressed(d):
 			others = append(others, flow.ParseValue(d.Value).Key)
 		}
 	}
