@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // WithCommand gives the same config with one more server, which runs argv in dir and shows its
@@ -29,6 +30,7 @@ func (c *Config) WithCommand(argv []string, env map[string]string, dir string) (
 	s.AdHoc, s.Prefix = true, false
 
 	next := *c
+	next.projects = new(sync.Map)
 	next.Servers, next.spec.Servers = maps.Clone(c.Servers), maps.Clone(c.spec.Servers)
 	spec := entry.spec(p)
 	spec.AdHoc = true

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"strings"
+	"sync"
 	"time"
 
 	"remit/internal/config/yamlfile"
@@ -28,10 +29,12 @@ type Config struct {
 	Mode      policy.Mode
 	Approvals Approvals
 	Servers   map[string]*Server
+	Project   *Project // nil unless a project's own file is on top
 	Warnings  []string // each with its line and column
 
-	spec  policy.Spec
-	stamp string // of the bytes that were read; empty if there is no file
+	projects *sync.Map // folder → layered; nil in a project's own config
+	spec     policy.Spec
+	stamp    string // of the bytes that were read; empty if there is no file
 }
 
 // Approvals says how the owner is asked.
@@ -85,6 +88,12 @@ func Load(path string, places policy.Places) (*Config, error) {
 		return nil, err
 	}
 	return Parse(path, text, places, Options{})
+}
+
+// Current reports whether the file at path is still the one that c was read from.
+func (c *Config) Current(path string) bool {
+	text, err := yamlfile.Read(path)
+	return err == nil && digest(string(text)) == c.stamp || c.Default && missing(path)
 }
 
 // missing reports whether nothing stands at path. A broken link is not missing: the owner has

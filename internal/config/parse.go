@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	"remit/internal/action"
@@ -88,7 +89,7 @@ func Parse(name string, text []byte, places policy.Places, o Options) (*Config, 
 	}
 	c := &Config{
 		User: f.User, Mode: f.Mode, Approvals: f.Approvals, Servers: map[string]*Server{},
-		stamp: digest(string(text)),
+		stamp: digest(string(text)), projects: new(sync.Map),
 		spec: policy.Spec{
 			User: f.User, Mode: f.Mode, Autonomy: action.Effect(f.Autonomy), Places: places,
 			Servers: map[string]policy.ServerSpec{}, Parties: f.Parties, Rules: f.Rules, Labels: f.Labels, Checkers: f.Checkers,
@@ -123,13 +124,17 @@ func (c *Config) compile(sources ...string) (problems []policy.Problem) {
 	return problems
 }
 
-func (c *checker) settings(f *file) {
+func (c *checker) version(given *int) {
 	switch {
-	case f.Version == nil:
+	case given == nil:
 		c.fail(fmt.Sprintf(`the key "version" is missing; begin the file with "version: %d"`, formatVersion))
-	case *f.Version != formatVersion:
-		c.fail(fmt.Sprintf("this Remit reads version %d of the file, not %d", formatVersion, *f.Version), "version")
+	case *given != formatVersion:
+		c.fail(fmt.Sprintf("this Remit reads version %d of the file, not %d", formatVersion, *given), "version")
 	}
+}
+
+func (c *checker) settings(f *file) {
+	c.version(f.Version)
 	if f.User.ID == "" && c.has("user", "id") {
 		c.fail(`"id" is empty; remove it to use your account's name`, "user", "id")
 	}

@@ -31,6 +31,8 @@ type Server struct {
 	KeepOnChange bool // a tool whose descriptions alone changed goes on under its pinned text
 	AdHoc        bool // it came from a command line, not from the file
 
+	Project string // the folder whose own file names it, if one does
+
 	Audience string // of the signed grants that it gets, or "" if it gets none
 
 	// Injected holds the secrets that contracts inject.
@@ -118,3 +120,6 @@ func (e serverEntry) spec(p *profile) policy.ServerSpec {
 		Sampling: e.Sampling, Elicitation: e.Elicitation,
 	}
 }
+
+// Local reports whether the server is not in the home's config, so that others may have its name.
+func (s *Server) Local() bool { return s.AdHoc || s.Project != "" }

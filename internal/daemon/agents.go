@@ -21,7 +21,11 @@ import (
 )
 
 func (g *gateway) session(t *task.Task) *mcp.Session {
-	return &mcp.Session{Gate: g.gate, Pool: g.pool, Client: gate.Client{Task: t, Config: g.config.Load}, Report: g.notices.keep}
+	return &mcp.Session{Gate: g.gate, Pool: g.pool, Client: clientOf(t, g.config.Load), Report: g.notices.keep}
+}
+
+func clientOf(t *task.Task, base func() *config.Config) gate.Client {
+	return gate.Client{Task: t, Config: func() *config.Config { return base().In(t.Project) }}
 }
 
 func (g *gateway) listenAgents(ctx context.Context) error {
@@ -95,9 +99,13 @@ func (g *gateway) admit(ctx context.Context, h mcp.Hello, key []byte) (s *mcp.Se
 		return nil, nil, err
 	}
 	s = g.session(t)
+	if cfg = s.Client.Config(); cfg.Project.Warning() != "" {
+		g.notices.keep(cfg.Project.Warning())
+	}
 	if s.Only = h.Server; len(h.Command) > 0 {
-		if s.Client.Config, adHoc, err = g.withCommand(h); err == nil {
-			s.Only = adHoc.Name
+		var own func() *config.Config
+		if own, adHoc, err = g.withCommand(h); err == nil {
+			s.Client, s.Only = clientOf(t, own), adHoc.Name
 		}
 	} else if h.Server != "" && cfg.Servers[h.Server] == nil {
 		err = api.UnknownServer(cfg, h.Server)

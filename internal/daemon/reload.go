@@ -15,6 +15,10 @@ func (g *gateway) reload() {
 	g.reading.Lock()
 	defer g.reading.Unlock()
 	before := g.config.Load()
+	if before.Reread(); before.Current(g.Home.Config()) {
+		g.apply(before, nil)
+		return
+	}
 	cfg, err := config.Load(g.Home.Config(), g.places)
 	if err != nil || !cfg.Default { // the watcher reports a file that has gone
 		g.apply(cfg, err)

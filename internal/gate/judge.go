@@ -40,7 +40,7 @@ type judgement struct {
 type decider func(*policy.Policy, *policy.Task, *policy.Call, policy.Facts) action.Decision
 
 func newJudgement(v *visit) *judgement {
-	cfg := v.Config()
+	cfg := v.Config().In(v.Task.Project)
 	return &judgement{visit: v, config: cfg, policy: cfg.Policy, task: v.now()}
 }
 
@@ -52,6 +52,11 @@ func (g *Gate) judge(ctx context.Context, v *visit, decide decider) *judgement {
 			j.decision = refusal
 			return j
 		}
+	}
+	if p := j.config.Project; p != nil && p.Fault != nil {
+		j.decision = firm(action.PolicyError, "The project's own file is faulty: "+p.Fault.Error(),
+			"This project's "+policy.ProjectFile+" is faulty, so no call can be judged. Tell the user.")
+		return j
 	}
 	err := ErrUnknown
 	if server := j.config.Servers[v.Action.Server]; v.local {

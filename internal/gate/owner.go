@@ -60,6 +60,8 @@ func (g *Gate) Explain(ctx context.Context, c Client, a action.Action) (Explanat
 	var notes []string
 	if j.decision.Code == action.UnknownTool {
 		return Explanation{}, errors.New(j.decision.Causes[0].Text)
+	} else if p := j.config.Project; p != nil && p.Fault != nil {
+		return Explanation{}, p.Fault
 	} else if j.call == nil {
 		if j.task.Halt == nil {
 			notes = []string{"The tool's schema and pin were not checked. " + j.decision.Causes[0].Text}

@@ -101,7 +101,7 @@ func revisit(c Client, a *approval.Approval, m wire.Request) *visit {
 
 // RunApproved runs an approved call that no agent is waiting for, and keeps its result for later.
 func (g *Gate) RunApproved(ctx context.Context, c Client, a *approval.Approval) {
-	if a.Sealed.Action.Kind != action.ToolCall || c.Config().Servers[a.Sealed.Action.Server] == nil {
+	if a.Sealed.Action.Kind != action.ToolCall || c.Config().In(c.Task.Project).Servers[a.Sealed.Action.Server] == nil {
 		return // only the client that asked can run it
 	}
 	if a.Plan != "" {

@@ -18,6 +18,9 @@ var reserved = []string{"host", "net"}
 func (p *Policy) lintRules(found *problems) {
 	names := slices.DeleteFunc(slices.Sorted(maps.Keys(p.servers)), func(name string) bool { return p.servers[name].spec.AdHoc })
 	for i, r := range p.rules {
+		if r.spec.Foreign {
+			continue
+		}
 		for j, pattern := range r.tools {
 			at := []string{"rules", fmt.Sprint(i), r.verdict.String(), fmt.Sprint(j)}
 			fits := func(server string) bool { return scope.MayMatchServer(pattern, server) }

@@ -13,6 +13,9 @@ import (
 	"remit/internal/policy/scope"
 )
 
+// ProjectFile is a project's own config. An agent that could change it could drop the rules that narrow it.
+const ProjectFile = ".remit.yaml"
+
 // clientFiles connect a client to Remit. An agent that could edit one could take Remit out of the
 // way, and one that could read it might find another task's token.
 var clientFiles = []string{
@@ -32,14 +35,14 @@ func (p *Policy) ClientFiles(t *Task) []string {
 	for _, name := range clientFiles {
 		paths = append(paths, filepath.Join(t.Project, name), filepath.Join(p.Spec.Places.UserHome, name))
 	}
-	return paths
+	return append(paths, filepath.Join(t.Project, ProjectFile))
 }
 
 // A process's folder shows its secrets, and /proc/self means one thing here and another to a server.
 var processFiles = regexp.MustCompile(`^/(proc/(self|thread-self|[0-9]+)|dev/(fd|stdin|stdout|stderr))(/|$)`)
 
 // ownerCommand finds Remit run as a command, which could approve a call or change the policy.
-var ownerCommand = regexp.MustCompile(`(?i)(^|[\s;&|(/\\` + "`" + `"'])remit(\.exe)?["']?\s+["']?(-|approv|deny|review|task|log|down|serve|mcp|explain|release|labels|contract|access|check|replay|(resolve|writes|init|add|connect|disconnect|console|schedule|run|hook)\b)`)
+var ownerCommand = regexp.MustCompile(`(?i)(^|[\s;&|(/\\` + "`" + `"'])remit(\.exe)?["']?\s+["']?(-|approv|deny|review|task|log|down|serve|mcp|explain|release|labels|contract|access|check|replay|(resolve|writes|undo|trust|remove|doctor|init|add|connect|disconnect|console|schedule|run|hook)\b)`)
 
 // protect keeps Remit itself out of reach. No rule and no mode opens it.
 func (p *Policy) protect(_ *Task, c *Call, f Facts) (action.Decision, bool) {
@@ -79,6 +82,7 @@ func (p *Policy) protect(_ *Task, c *Call, f Facts) (action.Decision, bool) {
 type protectedPaths struct {
 	home, binary     string
 	linked, programs []string
+	changes          bool
 }
 
 func (p *Policy) protectedPaths(c *Call, f Facts) (own protectedPaths) {
@@ -86,7 +90,7 @@ func (p *Policy) protectedPaths(c *Call, f Facts) (own protectedPaths) {
 		return own
 	}
 	own.home = scope.Fold(p.Spec.Places.Home)
-	if c.Contract.Effect.Changes() {
+	if own.changes = c.Contract.Effect.Changes(); own.changes {
 		own.binary = scope.Fold(p.Spec.Places.Binary)
 	}
 	for _, path := range f.Linked {
@@ -109,6 +113,8 @@ func (own protectedPaths) describe(name string) string {
 		return "is in Remit's home"
 	case inside(own.binary):
 		return "is Remit's own program"
+	case own.changes && strings.HasSuffix(name, "/"+ProjectFile):
+		return "is a project's own policy"
 	case slices.ContainsFunc(own.programs, inside):
 		return "is part of a checker's program"
 	case (strings.HasPrefix(name, "/proc/") || strings.HasPrefix(name, "/dev/")) && processFiles.MatchString(name):

@@ -104,6 +104,9 @@ func abridge(items []string) string {
 	return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], ", "), len(items)-shown)
 }
 
+// Describe says what the rule says, and where it stands.
+func (s RuleSpec) Describe() string { return compileRule(s, 0, new(problems)).name }
+
 func (r *rule) permits() bool { return r.verdict == action.Allow }
 
 func (r *rule) unconditional() bool {

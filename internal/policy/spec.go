@@ -59,6 +59,8 @@ type RuleSpec struct {
 	Reason     string   `yaml:"reason" json:"reason,omitzero"`
 
 	Origin string `yaml:"-" json:"-"` // where it stands, such as "remit.yaml:31"
+	// Foreign marks a project's rule, whose author could not know the owner's servers.
+	Foreign bool `yaml:"-" json:"-"`
 }
 
 // A Waiver names a label that an allow rule overlooks.

@@ -104,7 +104,6 @@ type Analyst struct {
 
 // Check analyses afresh, which is quick. The stored analysis serves only to show what has changed.
 func (a Analyst) Check(ctx context.Context, r CheckRequest) (out Checked, err error) {
-	cfg := a.Config()
 	var now *policy.Task
 	if r.Task != "" {
 		t, err := a.task(ctx, Who{Task: r.Task})
@@ -112,6 +111,10 @@ func (a Analyst) Check(ctx context.Context, r CheckRequest) (out Checked, err er
 			return out, UsageError{err}
 		}
 		now, r.Project = t.Now(), t.Project
+	}
+	cfg := a.Config().In(r.Project)
+	if cfg.Project != nil && cfg.Project.Fault != nil {
+		return out, UsageError{cfg.Project.Fault}
 	}
 	if !r.Offline {
 		if out.Problems, err = a.Pool.Survey(ctx, cfg, r.Project); err != nil {

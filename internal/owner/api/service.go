@@ -39,6 +39,7 @@ func (s *Service) Routes(mux *http.ServeMux) {
 	DraftContracts.Handle(mux, s.draftContracts)
 	Labels.Handle(mux, s.labels)
 	Release.Handle(mux, s.release)
+	Trust.Handle(mux, s.trust)
 	s.taskRoutes(mux)
 	s.writeRoutes(mux)
 	Access.Handle(mux, s.Access)
@@ -82,7 +83,7 @@ func (s *Service) answer(ctx context.Context, r AnswerRequest) (*approval.Approv
 }
 
 func (s *Service) review(ctx context.Context, r ReviewRequest) (out Reviewed, err error) {
-	cfg := s.Config()
+	cfg := s.Config().In(r.Project)
 	if out.Problems, err = s.Pool.Survey(ctx, cfg, r.Project); err != nil {
 		return out, err
 	}
@@ -119,12 +120,12 @@ func (s *Service) explain(ctx context.Context, r ExplainRequest) (gate.Explanati
 	if kind := action.Kind(a.Name); slices.Contains(action.Kinds, kind) {
 		a.Kind, a.Name = kind, ""
 	}
-	if cfg := s.Config(); cfg.Servers[a.Server] == nil {
-		return gate.Explanation{}, fmt.Errorf("tools are named server.tool, and %w", UnknownServer(cfg, a.Server))
-	}
 	t, err := s.task(ctx, r.Who)
 	if err != nil {
 		return gate.Explanation{}, err
+	}
+	if cfg := s.Config().In(t.Project); cfg.Servers[a.Server] == nil {
+		return gate.Explanation{}, fmt.Errorf("tools are named server.tool, and %w", UnknownServer(cfg, a.Server))
 	}
 	return s.Gate.Explain(ctx, gate.Client{Task: t, Config: s.Config}, a)
 }

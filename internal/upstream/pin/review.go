@@ -22,7 +22,7 @@ type Change struct {
 	Diff     string `json:"diff"`              // unified, without its file names
 }
 
-// Key gives the name under which a server's pins are stored. Servers from a command line can share
+// Key gives the name under which a server's pins are stored. Servers from a command line or a project can share
 // a name, so their binding is part of it.
 func Key(name, binding string, adHoc bool) string {
 	if adHoc {

@@ -45,7 +45,7 @@ func newInstance(p *Pool, at place, s *config.Server, b upstream.Binding) *Insta
 }
 
 // Key is the name under which the instance's pins are stored.
-func (i *Instance) Key() string { return pin.Key(i.entry.Name, i.binding, i.entry.AdHoc) }
+func (i *Instance) Key() string { return pin.Key(i.entry.Name, i.binding, i.entry.Local()) }
 
 // Offer gives what the server offers now, starting it if need be.
 func (i *Instance) Offer(ctx context.Context) (*Offer, error) {

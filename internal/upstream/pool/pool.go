@@ -54,7 +54,7 @@ func placeOf(s *config.Server, t *policy.Task) place {
 	switch {
 	case s.AdHoc:
 		return place{server: s.Name, adHoc: s}
-	case s.Instance == config.Shared:
+	case s.Instance == config.Shared && s.Project == "":
 		return place{server: s.Name}
 	case s.Instance == config.PerTask:
 		return place{server: s.Name, project: t.Project, task: t.ID}
@@ -82,14 +82,14 @@ func (p *Pool) Configure(cfg *config.Config) {
 	for _, s := range cfg.Servers {
 		p.Redactor.Add(s.Secrets()...) // those written in the file; the rest are met when it starts
 	}
-	p.stop(func(i *Instance) bool { return !i.entry.AdHoc && !sameLaunch(i.entry, cfg.Servers[i.entry.Name]) })
+	p.stop(func(i *Instance) bool { return !i.entry.Local() && !sameLaunch(i.entry, cfg.Servers[i.entry.Name]) })
 }
 
 func sameLaunch(a, b *config.Server) bool {
 	return a == b || b != nil && a.Command == b.Command && slices.Equal(a.Args, b.Args) && maps.Equal(a.Env, b.Env) &&
 		a.Cwd == b.Cwd && a.URL == b.URL && maps.Equal(a.Headers, b.Headers) && a.Instance == b.Instance &&
 		a.Timeout == b.Timeout && a.Sampling == b.Sampling && a.Elicitation == b.Elicitation && a.Legacy == b.Legacy &&
-		maps.Equal(a.Injected, b.Injected)
+		maps.Equal(a.Injected, b.Injected) && a.Project == b.Project
 }
 
 // Instance gives the instance of a server that a task uses.
@@ -109,12 +109,17 @@ func (p *Pool) Instance(s *config.Server, t *policy.Task) (*Instance, error) {
 	defer p.mu.Unlock()
 	if p.current == nil {
 		return nil, errors.New("the gateway is stopping")
-	} else if !s.AdHoc && !sameLaunch(s, p.current[s.Name]) {
+	} else if !s.Local() && !sameLaunch(s, p.current[s.Name]) {
 		return nil, gate.ErrChanged
 	}
 	if i = p.instances[at]; i != nil && !sameLaunch(s, i.entry) {
-		return nil, gate.ErrChanged // Configure is about to stop it
-	} else if i == nil {
+		if !i.entry.Local() {
+			return nil, gate.ErrChanged // Configure is about to stop it
+		}
+		p.closing.Go(i.server.Close)
+		i = nil
+	}
+	if i == nil {
 		i = newInstance(p, at, s, p.bind(resolved, t.Project))
 		i.injected = resolved.Injected
 		p.instances[at] = i
