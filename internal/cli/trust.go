@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	xterm "golang.org/x/term"
 
 	"remit/internal/owner/api"
 	"remit/internal/term"
@@ -35,7 +34,7 @@ func (a *app) trustCommand() *cobra.Command {
 				}
 			}
 			if !request.Revoke && !p.Trusted {
-				if !yes && xterm.IsTerminal(int(os.Stdin.Fd())) && !a.agree("Trust it?") {
+				if !yes && term.IsTerminal(os.Stdin) && !a.agree("Trust it?") {
 					return errReported
 				}
 				request.Accept = p.Hash
