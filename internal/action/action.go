@@ -13,6 +13,12 @@ type Action struct {
 	Arguments jsontext.Value `json:"arguments,omitzero"`
 }
 
+// Underlying is the call that a narrow tool makes on its server.
+type Underlying struct {
+	Tool      string         `json:"tool"`
+	Arguments jsontext.Value `json:"arguments,omitzero"`
+}
+
 // A Kind says what an action does. Apart from ToolCall, it is also the action's name in policy.
 type Kind string
 

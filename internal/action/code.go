@@ -48,6 +48,7 @@ const (
 	UnknownTool      Code = "unknown_tool"
 	Held             Code = "held"
 	InvalidArguments Code = "invalid_arguments"
+	SQLRefused       Code = "sql_refused"
 	Protected        Code = "protected"
 	NotEnabled       Code = "not_enabled"
 	DeniedByRule     Code = "denied_by_rule"

@@ -76,6 +76,7 @@ func (a *app) showApproval(ap *approval.Approval, whole bool) {
 	a.field("Target", targets...)
 	lines, cut := outline(ap.Arguments, whole)
 	a.field("Content", lines...)
+	cut = a.underlying(ap.Underlying, whole) || cut
 	if ap.Preview != nil {
 		lines, long := block(ap.Preview.Text, whole)
 		a.field("Preview", quoted(lines)...)

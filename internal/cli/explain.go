@@ -74,6 +74,7 @@ func labelLine(l action.Labels) string {
 func (a *app) showExplanation(e gate.Explanation) {
 	a.printf("%s  %s  %s\n", a.verdict(e.Verdict), a.style.Bold(term.Line(e.Tool)), a.style.Dim(fmt.Sprintf("%s, %s", e.Effect, e.Code)))
 	a.field("Target", targetLines(e.Targets, e.Destinations, e.Causes)...)
+	a.underlying(e.Underlying, true)
 	a.field("Labels", labelLine(e.Labels))
 	if e.Verdict == action.Allow {
 		a.field("Reason", cmp.Or(e.Rule, fmt.Sprintf("No rule matches, and a %s is within your autonomy setting.", e.Effect)))

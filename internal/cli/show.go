@@ -34,6 +34,16 @@ func (a *app) causes(label string, causes []action.Cause) {
 	a.field(label, lines...)
 }
 
+// underlying shows the call behind a narrow tool's, and reports whether some of it was cut.
+func (a *app) underlying(call *action.Underlying, whole bool) bool {
+	if call == nil {
+		return false
+	}
+	lines, cut := outline(call.Arguments, whole)
+	a.field("Sent as", append([]string{call.Tool}, lines...)...)
+	return cut
+}
+
 // How much of one value a list shows.
 const (
 	briefLines = 20

@@ -62,7 +62,7 @@ func (g *Gate) judge(ctx context.Context, v *visit, decide decider) *judgement {
 	if server := j.config.Servers[v.Action.Server]; v.local {
 		err = nil
 	} else if server != nil {
-		j.target, err = g.runner.Find(ctx, server, j.task, v.Action)
+		j.target, err = g.runner.Find(ctx, server, j.task, j.policy.Underlying(v.Action))
 	}
 	switch {
 	case errors.Is(err, ErrUnknown):
@@ -160,7 +160,7 @@ func (j *judgement) record() audit.Call {
 			r.Destinations = j.call.Unjudged() // under observation, a call that is refused early still goes there
 		}
 		if r.Effect = j.call.Contract.Effect; j.call.Forward != nil {
-			r.Arguments = j.call.Forward
+			r.Arguments, r.Underlying = j.call.Forward, j.underlying()
 		}
 	}
 	return r

@@ -44,7 +44,7 @@ func (g *Gate) hear(j *judgement, answer Answer) Answer {
 	}
 	g.sight(j, answer, shown)
 	if answer.Error == nil {
-		answer.Result = shown
+		answer.Result = j.withStatements(shown)
 	}
 	return answer
 }

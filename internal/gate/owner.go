@@ -42,11 +42,12 @@ func (g *Gate) Answer(id string, state approval.State, owner, note string, remem
 
 // An Explanation is a decision that was not acted on.
 type Explanation struct {
-	Task      string         `json:"task"`
-	Tool      string         `json:"tool"`
-	Effect    action.Effect  `json:"effect"`
-	Arguments jsontext.Value `json:"arguments,omitzero"` // as they would be forwarded
-	Labels    action.Labels  `json:"labels"`
+	Task       string             `json:"task"`
+	Tool       string             `json:"tool"`
+	Effect     action.Effect      `json:"effect"`
+	Arguments  jsontext.Value     `json:"arguments,omitzero"` // as they would be forwarded
+	Underlying *action.Underlying `json:"underlying,omitempty"`
+	Labels     action.Labels      `json:"labels"`
 	action.Decision
 	Targets  []string `json:"targets,omitempty"`
 	Policy   string   `json:"policy"`
@@ -76,7 +77,7 @@ func (g *Gate) Explain(ctx context.Context, c Client, a action.Action) (Explanat
 	}
 	e := Explanation{
 		Task: c.Task.ID, Tool: a.Tool(), Effect: j.call.Contract.Effect, Arguments: j.call.Forward, Labels: j.task.Labels, Decision: j.decision,
-		Policy: j.config.Version, Observed: j.policy.Observing() && !j.decision.Firm, Notes: notes,
+		Policy: j.config.Version, Observed: j.policy.Observing() && !j.decision.Firm, Notes: notes, Underlying: j.underlying(),
 	}
 	if j.facts.Err == nil {
 		e.Targets = j.targets()

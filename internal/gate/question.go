@@ -20,12 +20,12 @@ func (j *judgement) question(f foresight) *approval.Approval {
 	c := j.call
 	a := &approval.Approval{Task: j.Task.ID, Key: callKey(c.Tool, c.Forward), Claim: j.Claim}
 	a.Request = approval.Request{
-		Agent: j.Task.Agent, Project: j.Task.Project, Tool: c.Tool, Effect: c.Contract.Effect, Arguments: c.Forward,
+		Agent: j.Task.Agent, Project: j.Task.Project, Tool: c.Tool, Effect: c.Contract.Effect, Arguments: c.Forward, Underlying: j.underlying(),
 		Targets: j.targets(), Impact: j.impact(), Causes: j.decision.Causes,
 		Labels: j.task.Labels, Destinations: j.decision.Destinations, Preview: f.preview, Place: j.place,
 		Sealed: &approval.Sealed{
 			Action: j.Action, Params: j.Wire.Params.JSON(),
-			Binding: j.target.Pin + files.Digest(slices.Concat(j.facts.Paths, j.facts.Guessed)) + f.holds,
+			Binding: j.target.Pin + files.Digest(slices.Concat(j.facts.Paths, j.facts.Guessed)) + f.holds + j.underlyingKey(),
 		},
 	}
 	if j.first != nil && j.repeats != nil {

@@ -123,7 +123,7 @@ func (g *Gate) send(ctx context.Context, j *judgement) (answer Answer, outcome a
 		run = j.Run
 	}
 	began := time.Now()
-	result, err := g.signed(ctx, j, run, g.message(j))
+	result, err := g.dispatch(ctx, j, run)
 	outcome.Took = time.Since(began)
 	if err == nil {
 		if outcome.State = audit.Done; result.Is("isError") {

@@ -58,12 +58,16 @@ func (g *Gate) sign(j *judgement, audience string) (string, error) {
 	} else if g.Issuer == nil {
 		return "", errors.New("this gate has no key")
 	}
-	hash, err := identity.HashArguments(j.outgoing())
+	arguments, err := j.outgoing()
+	if err != nil {
+		return "", err
+	}
+	hash, err := identity.HashArguments(arguments)
 	if err != nil {
 		return "", err
 	}
 	return g.Issuer.Sign(identity.Claims{
-		Subject: j.Task.Owner, Audience: audience, Operations: []string{j.Action.Local()}, Resource: j.resource(), Arguments: hash,
+		Subject: j.Task.Owner, Audience: audience, Operations: []string{j.sent().Action.Local()}, Resource: j.resource(), Arguments: hash,
 		Task: j.Task.ID, Generation: j.task.Generation, Depth: j.Task.Depth(), Policy: j.config.Version,
 	}, time.Now(), until)
 }

@@ -29,6 +29,8 @@ type Call struct {
 	// Forward is what was judged, and so what the server gets: the arguments with Remit's own
 	// injected and with paths made absolute. It is nil if they could not be read.
 	Forward jsontext.Value
+	// Underlying is what the server gets in place of a narrow tool's call.
+	Underlying *Call
 	Targets
 	// Guessed holds the strings of a tool that has no contract, read as whatever they could be.
 	// They can make a rule refuse or ask, and never make one allow.
@@ -42,6 +44,7 @@ type Call struct {
 
 	destinations, named []flow.Target
 	fillings            []flow.Value // what the named values put in the blanks of the owner's phrases
+	ground              ground       // of the underlying call
 	held                bool
 	args                contract.Arguments
 	vars                contract.Vars
@@ -67,9 +70,18 @@ func (c *Call) Leaves() []contract.Leaf { return c.args.Leaves }
 func (p *Policy) Prepare(t *Task, a action.Action, tool Tool) *Call {
 	c := &Call{Action: a, Tool: a.Tool(), Contract: p.Contract(a, tool), held: tool.Held}
 	c.vars = contract.Vars{User: p.user, Task: t.vars(), Tool: c.Tool}
-	mismatch, err := c.read(tool.Schema)
+	schema, narrow := tool.Schema, c.Contract.Narrow
+	if narrow != nil {
+		schema = narrow.Schema
+	}
+	mismatch, err := c.read(schema)
 	if err == nil {
-		err = c.findTargets(tool.Schema, t.Project, p.Spec.Places.UserHome)
+		err = c.findTargets(schema, t.Project, p.Spec.Places.UserHome)
+	}
+	if err == nil && narrow != nil {
+		if err = mismatch; err == nil { // no call is built from arguments that break the schema
+			err = c.narrow(ground{tool.Schema, t.Project, p.Spec.Places.UserHome})
+		}
 	}
 	if err == nil {
 		err = c.findDestinations()
@@ -83,7 +95,7 @@ func (p *Policy) Prepare(t *Task, a action.Action, tool Tool) *Call {
 	}
 	if err != nil {
 		// Nothing was understood, so there is nothing that observing could let through.
-		c.Forward, c.fault = nil, argumentFault(err)
+		c.Forward, c.Underlying, c.fault = nil, nil, argumentFault(err)
 		c.fault.Firm = true
 	} else if mismatch != nil {
 		c.fault = argumentFault(mismatch)

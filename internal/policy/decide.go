@@ -9,6 +9,9 @@ import (
 // Decide judges a call. The first step that denies ends it, and a later step can only tighten.
 // If the code is NeedsLookups, the gate runs them and decides again.
 func (p *Policy) Decide(t *Task, c *Call, f Facts) action.Decision {
+	if c.Contract.Spec.Hidden {
+		return hiddenTool(c)
+	}
 	d, refused := p.admit(t, c, f)
 	if refused && d.Code == action.InvalidArguments && p.Hidden(t, c.Action, Tool{}) {
 		// A fault in the arguments would describe a tool that the model cannot see, so its name alone is judged.
@@ -22,6 +25,9 @@ func (p *Policy) Decide(t *Task, c *Call, f Facts) action.Decision {
 	d, waived := p.permit(t, c, f)
 	if d.Verdict == action.Deny {
 		return d
+	}
+	if refusal, refused := c.checkSQL(); refused {
+		return refusal
 	}
 	if d = tighten(p.applyBriefAutonomy(t, c, d), p.applyFlow(t, c, f, waived)); d.Verdict == action.Deny {
 		return d
@@ -45,6 +51,8 @@ func (p *Policy) DecideUndo(t *Task, c *Call, f Facts) action.Decision {
 		return d
 	} else if d, _ := p.applyRules(t, c, f); d.Verdict == action.Deny {
 		return d
+	} else if d, refused := c.checkSQL(); refused {
+		return d
 	} else if d, refused := c.check(f); refused {
 		return d
 	}
@@ -65,6 +73,8 @@ func (p *Policy) permit(t *Task, c *Call, f Facts) (d action.Decision, waived bo
 // DecideLookup judges a check's lookup, which the owner asked for: it needs no grant and no rule.
 func (p *Policy) DecideLookup(t *Task, c *Call, f Facts) action.Decision {
 	if d, refused := p.admit(t, c, f); refused {
+		return d
+	} else if d, refused := c.checkSQL(); refused {
 		return d
 	}
 	// Its arguments come from the model, and it runs before the owner is asked.

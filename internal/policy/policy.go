@@ -34,6 +34,7 @@ type Policy struct {
 type server struct {
 	spec      ServerSpec
 	contracts map[string]*contract.Contract
+	narrow    []string // the narrow tools' names
 }
 
 // problems collects the faults of a Spec.
@@ -105,7 +106,7 @@ func compileServer(name string, spec ServerSpec, found *problems) server {
 		at := func(keys ...string) []string { return append([]string{"servers", name, "tools", tool}, keys...) }
 		s.contracts[tool] = contract.Compile(specs[tool], func(err error, keys ...string) { found.fail(err, at(keys...)...) })
 		for _, lookup := range s.contracts[tool].Lookups() {
-			if looked, ok := specs[lookup.Tool]; !ok || looked.Effect.Changes() {
+			if looked, ok := specs[lookup.Tool]; !ok || looked.Effect == 0 || looked.Effect.Changes() {
 				err := fmt.Errorf("a lookup must be a tool of this server whose contract says read or compute, and %q is not", lookup.Tool)
 				found.fail(err, at(append(lookup.At, "tool")...)...)
 			}
@@ -114,6 +115,7 @@ func compileServer(name string, spec ServerSpec, found *problems) server {
 			found.fail(fmt.Errorf("an undo must be a tool of this server whose contract says write, send or destroy, and %q is not", undo.Call.Tool), at("undo", "tool")...)
 		}
 	}
+	s.linkNarrow(name, found)
 	return s
 }
 
@@ -173,7 +175,9 @@ func (p *Policy) Contract(a action.Action, tool Tool) *contract.Contract {
 
 // Hidden reports whether a tool is left out of the list, because every call to it would be refused.
 func (p *Policy) Hidden(t *Task, a action.Action, tool Tool) bool {
-	if p.Observing() {
+	if p.Contract(a, tool).Spec.Hidden {
+		return true
+	} else if p.Observing() {
 		return false
 	}
 	name := a.Tool()

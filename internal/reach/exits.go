@@ -71,7 +71,7 @@ func (a *analysis) exits(t *tool) (exits []exit) {
 	}
 	if c.Effect == action.Destroy {
 		add(exit{way: ToDestroy})
-	} else if args := t.argsThat(t.isSQL); c.Effect.Changes() && args != nil {
+	} else if args := t.argsThat(t.isFreeSQL); c.Effect.Changes() && args != nil {
 		add(exit{way: ToDestroy, args: args, remedy: "Give " + t.name + " effect: destroy."})
 	}
 	return exits

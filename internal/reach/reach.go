@@ -86,6 +86,7 @@ func Analyse(in Input, g *grant.Grant) *Report {
 }
 
 func begin(in Input, g *grant.Grant) *analysis {
+	in.Servers = withNarrowTools(in)
 	task := &policy.Task{Grant: g, Consent: in.Consent}
 	a := &analysis{
 		Input: in, grant: g, rules: in.Policy.Rules(task), parties: in.Policy.Parties(task),

@@ -26,6 +26,7 @@ type NoteKind string
 // The kinds of note.
 const (
 	ConfigWarning    NoteKind = "config_warning"
+	BrokenTemplate   NoteKind = "broken_template"
 	MissingTool      NoteKind = "missing_tool"
 	NameCollision    NoteKind = "name_collision"
 	Mislabelled      NoteKind = "mislabelled"
@@ -43,6 +44,7 @@ const (
 // remarks has the words of each kind of note, in the order in which they are shown.
 var remarks = []Note{
 	{Kind: ConfigWarning, Text: "The config has warnings.", Fix: "Mend each line."},
+	{Kind: BrokenTemplate, Text: "Narrow tools have SQL that cannot be used, so every call is refused.", Fix: "Mend the template."},
 	{Kind: MissingTool, Text: "The config names tools that their server lacks, and so does nothing there.", Fix: "Correct the name, or remove it."},
 	{Kind: NameCollision, Text: "Names collide, so clients see these tools under a prefix.", Fix: `Remove "prefix: false" from the server.`},
 	{Kind: Mislabelled, Text: "A contract may understate what a tool returns.", Fix: "Raise its returns."},
@@ -78,6 +80,7 @@ func (a *analysis) review() {
 	}
 	for _, name := range a.serverNames() {
 		a.reviewNames(name)
+		a.reviewNarrow(name)
 		if s := a.Servers[name]; s.Unpinned != "" {
 			a.note(Unpinned, name, s.Unpinned)
 		}
@@ -92,11 +95,13 @@ func (a *analysis) reviewTool(t *tool) {
 	switch {
 	case t.has(contract.Command) || t.argsThat(t.isCommand) != nil:
 		a.note(Universal, t.name, "any command")
-	case t.argsThat(t.isSQL) != nil:
+	case t.argsThat(t.isFreeSQL) != nil:
 		a.note(Universal, t.name, "free SQL")
+	case t.argsThat(t.isOpenSQL) != nil:
+		a.note(Universal, t.name, "SQL that reads any table")
 	case t.argsThat(t.isURL) != nil:
 		a.note(Universal, t.name, "any URL")
-	case t.universal():
+	case t.universal() && c.SQL == nil && c.Narrow == nil:
 		a.note(Universal, t.name, "by its name")
 	}
 	if args := t.argsThat(func(in contract.Input) bool {

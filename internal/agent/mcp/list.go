@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -41,6 +42,9 @@ func (s *Session) visible(ctx context.Context, kind pin.Kind, sources []source) 
 			d := withoutArguments(shown.Definition, declared.Injected())
 			if declared.Spec.Confirm {
 				d = withConfirmation(d)
+			}
+			if declared.SQL != nil {
+				d = d.With("description", wire.String(strings.TrimSpace(d.Text("description")+"\n\n"+declared.SQL.Describe())))
 			}
 			if declared.Reading.Reshapes() {
 				d = d.Without("outputSchema") // a result that lacks fields, or has marked ones, would break it

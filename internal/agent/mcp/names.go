@@ -112,7 +112,7 @@ func (s *Session) offer(ctx context.Context, entry *config.Server) *pool.Offer {
 		return nil
 	}
 	offer, _ := instance.Ready(ctx)
-	return offer
+	return s.published(entry, offer)
 }
 
 func unknownName(kind pin.Kind, name string) error {

@@ -62,9 +62,14 @@ func (s *Session) sources(servers []*config.Server) []source {
 			s.Report(entry.Name + " is not available: " + err.Error())
 			continue
 		}
-		sources[n].instance, sources[n].offer = instance, instance.Known()
+		sources[n].instance, sources[n].offer = instance, s.published(entry, instance.Known())
 	}
 	return sources
+}
+
+// published adds the owner's narrow tools to a server's offer, which may be nil.
+func (s *Session) published(entry *config.Server, offer *pool.Offer) *pool.Offer {
+	return offer.Published(entry.Name, s.Client.Config().Policy)
 }
 
 // gather is sources with a bounded wait for fresh offers.
@@ -77,7 +82,7 @@ func (s *Session) gather(ctx context.Context, servers []*config.Server) []source
 	var asked sync.WaitGroup
 	for n, src := range sources {
 		if src.instance != nil {
-			asked.Go(func() { sources[n].offer = src.instance.Listing(ctx, patience) })
+			asked.Go(func() { sources[n].offer = s.published(src.Server, src.instance.Listing(ctx, patience)) })
 		}
 	}
 	asked.Wait()

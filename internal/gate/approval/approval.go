@@ -53,6 +53,7 @@ type Request struct {
 	Tool         string               `json:"tool"`
 	Effect       action.Effect        `json:"effect"`
 	Arguments    jsontext.Value       `json:"arguments"` // as they would be forwarded
+	Underlying   *action.Underlying   `json:"underlying,omitempty"`
 	Targets      []string             `json:"targets"`
 	Impact       string               `json:"impact"`
 	Causes       []action.Cause       `json:"causes"`
@@ -92,7 +93,7 @@ type Place struct {
 type Sealed struct {
 	Action action.Action  `json:"action"`
 	Params jsontext.Value `json:"params"` // whatever else the client sent with the call
-	// Binding sums up the tool's pin, the files that the call names, and its preview.
+	// Binding sums up the tool's pin, the files that the call names, its preview and its underlying call.
 	Binding      string `json:"binding"`
 	Confirmation string `json:"confirmation,omitempty"`
 }

@@ -20,7 +20,8 @@ type Call struct {
 	Tool         string               `json:"tool"`
 	Effect       action.Effect        `json:"effect,omitzero"`
 	Arguments    jsontext.Value       `json:"arguments,omitzero"` // stored as a string unless it is strict JSON
-	Reason       string               `json:"reason,omitempty"`   // the agent's claim
+	Underlying   *action.Underlying   `json:"underlying,omitempty"`
+	Reason       string               `json:"reason,omitempty"` // the agent's claim
 	Verdict      action.Verdict       `json:"verdict"`
 	Code         action.Code          `json:"code"`
 	Rule         string               `json:"rule,omitempty"`

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"strings"
@@ -8,6 +9,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"remit/internal/action"
 )
 
 // The kinds of record.
@@ -38,7 +41,14 @@ func (r Record) check() error {
 // Call makes the record of a call.
 func (l *Log) Call(c Call) Record {
 	c.Time = stamp(c.Time)
-	c.Arguments = storable(l.redactor.JSON(c.Arguments))
+	masked := l.redactor.JSON(c.Arguments)
+	if under := c.Underlying; under != nil {
+		// A value that was masked for its name has no name inside a statement or a URL.
+		if c.Underlying = (&action.Underlying{Tool: under.Tool}); bytes.Equal(masked, c.Arguments) {
+			c.Underlying.Arguments = storable(l.redactor.JSON(under.Arguments))
+		}
+	}
+	c.Arguments = storable(masked)
 	r := Record{
 		kind: kindCall, time: c.Time.UnixMicro(), callID: c.ID, task: c.Task, tool: l.text(c.Tool, MaxString),
 		verdict: c.Verdict.String(), code: string(c.Code),

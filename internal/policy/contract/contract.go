@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"remit/internal/action"
+	"remit/internal/policy/sql"
 )
 
 // A Contract is a compiled Spec.
@@ -20,6 +21,8 @@ type Contract struct {
 	Reading     Reading
 	Destination *Expr
 	Checks      []Check
+	SQL         *sql.Bounds // nil if its statements are not read
+	Narrow      *Narrow     // nil for a server's own tool
 	Writing
 
 	roles  []roleRule
@@ -45,6 +48,9 @@ func Assume(effect action.Effect) *Contract {
 
 // Compile checks and compiles a contract. The result must not be used if report was called.
 func Compile(spec Spec, report Report) *Contract {
+	if spec.Hidden && spec.Call == nil {
+		spec.Effect = cmp.Or(spec.Effect, action.Destroy)
+	}
 	c := &Contract{Spec: spec, Declared: true, Effect: spec.Effect}
 	c.Returns = action.Labels{Influenced: spec.Returns.Trust != Trusted, Class: cmp.Or(spec.Returns.Class, action.Private)}
 	c.Reading = compileReading(spec.Returns, report)
@@ -87,6 +93,8 @@ func Compile(spec Spec, report Report) *Contract {
 		}
 	}
 	c.Destination, c.Writing = k.optional(spec.Destination, AnyValue, "destination"), k.writing(c)
+	c.Narrow = k.narrow(c)
+	c.SQL = k.bounds(c)
 	for i, s := range spec.Checks {
 		check, use, at := Check{Else: s.Else}, Condition, fmt.Sprint(i)
 		if check.Lookup = k.lookup(s.Lookup, AnyValue, "checks", at, "lookup"); check.Lookup != nil {
@@ -102,9 +110,9 @@ func Compile(spec Spec, report Report) *Contract {
 	return c
 }
 
-// HasRole reports whether any argument has the role.
+// HasRole reports whether any argument has the role, or passes it up from a narrow tool's underlying call.
 func (c *Contract) HasRole(role Role) bool {
-	return slices.ContainsFunc(c.roles, func(r roleRule) bool { return r.roles.Has(role) })
+	return c.Narrow != nil && c.Narrow.carried.Has(role) || slices.ContainsFunc(c.roles, func(r roleRule) bool { return r.roles.Has(role) })
 }
 
 // WholeFolders reports whether a path that names a folder stands for everything in it.

@@ -25,6 +25,9 @@ func (in Input) String() string { return strings.Join(in.At, ".") }
 // Inputs lists what the model can give under a schema, or without one what the contract names. It
 // reports whether the list is complete: if not, the model may be able to give more.
 func (c *Contract) Inputs(s *Schema) (inputs []Input, complete bool) {
+	if c.Narrow != nil {
+		s = c.Narrow.Schema
+	}
 	w := inputWalk{left: maxInputs, complete: s != nil}
 	if s != nil {
 		w.root = s.load().document

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"remit/internal/action"
+	"remit/internal/policy/sql"
 )
 
 // A Spec is a contract as the owner writes it.
@@ -18,6 +19,13 @@ type Spec struct {
 	Destination string            `yaml:"destination"`
 	Returns     Returns           `yaml:"returns"`
 	Checks      []CheckSpec       `yaml:"checks"`
+	SQL         *sql.Spec         `yaml:"sql"`
+	Hidden      bool              `yaml:"hidden"` // only narrow tools and contracts' own calls reach it
+
+	// A narrow tool has these.
+	Description string               `yaml:"description"`
+	Params      map[string]ParamSpec `yaml:"params"`
+	Call        *CallSpec            `yaml:"call"`
 
 	Key            []string      `yaml:"key"`
 	Window         time.Duration `yaml:"window"`

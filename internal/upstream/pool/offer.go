@@ -2,6 +2,7 @@ package pool
 
 import (
 	"sync"
+	"sync/atomic"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -21,6 +22,7 @@ type Offer struct {
 	byName     map[pin.Ref]*Item
 	byAlias    map[pin.Ref]*Item
 	changed    []pin.Ref
+	published  atomic.Pointer[publication]
 }
 
 // An Item is a tool, a prompt or the instructions. Use As to get one that may be shown or run.
