@@ -54,7 +54,7 @@ func run(ctx context.Context, program string) (report string, err error) {
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
 	project := filepath.Join(dir, "project")
-	if program, err = binary(ctx, program, dir); err != nil {
+	if program, err = demo.Binary(ctx, program, dir); err != nil {
 		return "", err
 	} else if err := os.CopyFS(project, projectFiles); err != nil {
 		return "", err
@@ -77,21 +77,6 @@ func run(ctx context.Context, program string) (report string, err error) {
 	}
 	defer func() { err = errors.Join(err, r.Command(context.WithoutCancel(ctx), "down").Run()) }()
 	return playAll(ctx, r, press)
-}
-
-// binary gives the absolute path of the remit to run, which it builds in dir if none is given.
-func binary(ctx context.Context, given, dir string) (string, error) {
-	if given == "" {
-		given = filepath.Join(dir, "remit")
-		if out, err := exec.CommandContext(ctx, "go", "build", "-o", dir, "remit/cmd/remit").CombinedOutput(); err != nil {
-			return "", fmt.Errorf("cannot build remit; run this in its checkout, or give -remit: %w\n%s", err, out)
-		}
-	}
-	path, err := exec.LookPath(given)
-	if err != nil {
-		return "", err
-	}
-	return filepath.Abs(path)
 }
 
 // configFor points remit.yaml at the running press, and at the filesystem server if that is installed.

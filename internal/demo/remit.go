@@ -27,6 +27,21 @@ type Remit struct {
 	token   string // of the task that the commands act for, if any
 }
 
+// Binary gives the absolute path of the remit to run, which it builds in dir if none is given.
+func Binary(ctx context.Context, given, dir string) (string, error) {
+	if given == "" {
+		given = filepath.Join(dir, "remit")
+		if out, err := exec.CommandContext(ctx, "go", "build", "-o", dir, "remit/cmd/remit").CombinedOutput(); err != nil {
+			return "", fmt.Errorf("cannot build remit; run this in its checkout, or give -remit: %w\n%s", err, out)
+		}
+	}
+	path, err := exec.LookPath(given)
+	if err != nil {
+		return "", err
+	}
+	return filepath.Abs(path)
+}
+
 // NewRemit makes a home in dir, with the config in it. The commands are those of program.
 func NewRemit(program, dir, project, config string) (*Remit, error) {
 	h, err := home.Find(filepath.Join(dir, "home"))
