@@ -32,6 +32,9 @@ func TestMain(m *testing.M) {
 	if len(os.Args) > 2 && os.Args[1] == mockArgument {
 		serveMock(os.Args[2])
 		return
+	} else if len(os.Args) > 2 && os.Args[1] == tillArgument {
+		serveTill(os.Args[2])
+		return
 	}
 	_ = flag.Set("test.parallel", parallel) // the command line is parsed later, and wins
 	os.Exit(buildAndRun(m))

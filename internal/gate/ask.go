@@ -28,7 +28,7 @@ func (g *Gate) findApproval(tx *store.Tx, t *turn) (step, error) {
 		return stepWait, nil
 	case a.State == approval.Done:
 		// A write that no server answered is the ledger's to answer for, which may have settled it since.
-		if e, err := g.Ledger.Approved(tx, a.ID); err == nil && e.Answer == nil && t.approval == "" {
+		if e, err := g.Ledger.Approved(tx, a.ID, a.Task, a.Tool); err == nil && e.Answer == nil && t.approval == "" {
 			a.Delivered = true
 			return stepOn, g.Approvals.Save(tx, a)
 		}
@@ -132,7 +132,7 @@ func (g *Gate) deliver(v *visit, a *approval.Approval) Answer {
 		if err != nil {
 			return err
 		}
-		if write, err = g.Ledger.Approved(tx, a.ID); err == nil {
+		if write, err = g.Ledger.Approved(tx, a.ID, a.Task, a.Tool); err == nil {
 			err = g.hand(tx, v, write)
 		}
 		if err != nil && !errors.Is(err, ledger.ErrUnknown) {

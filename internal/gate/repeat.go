@@ -44,7 +44,7 @@ func (g *Gate) findFirst(tx *store.Tx, t *turn) (step, error) {
 	switch {
 	case t.unenforced():
 		return stepOn, nil
-	case first != nil && (reuse || causes != nil) && unsure(first) && c.Contract.Verify != nil && !t.verified:
+	case first != nil && unsure(first) && !c.Contract.Spec.Repeatable && c.Contract.Verify != nil && !t.verified:
 		t.entry = first
 		return stepVerify, nil
 	case reuse:

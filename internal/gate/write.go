@@ -105,8 +105,8 @@ func (g *Gate) runRecorded(ctx context.Context, t *turn) (answer Answer, again b
 	if t.entry != nil {
 		size = len(t.entry.Answer)
 	}
-	// If this is lost, the write stays started on disk, and counts as unconfirmed from then on.
-	err := g.db.Keep(size, func(tx *store.Tx) (err error) {
+	// If the gateway ends before this is stored, the write stays started on disk, and counts as unconfirmed from then on.
+	err := g.db.Owe(size, func(tx *store.Tx) (err error) {
 		if t.entry != nil {
 			defer g.land(t.entry.ID)
 			err = g.Ledger.Save(tx, t.entry)
@@ -161,7 +161,7 @@ func (g *Gate) endWrite(ctx context.Context, t *turn, answer Answer, outcome *au
 func (g *Gate) ifLost(v *visit, id string) {
 	if v.Wire.Delivery != nil {
 		v.Wire.Delivery.IfLost(func() {
-			_ = g.db.Keep(0, func(tx *store.Tx) error { return g.Ledger.Deliver(tx, id, false) }) // otherwise a repeat is judged as new
+			_ = g.db.Owe(0, func(tx *store.Tx) error { return g.Ledger.Deliver(tx, id, false) }) // otherwise a repeat is judged as new
 		})
 	}
 }

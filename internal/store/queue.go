@@ -29,6 +29,7 @@ type job struct {
 	done chan error // nil when nobody waits
 	size int
 	keep bool // may run again after a failed commit
+	owed bool // is taken while the store is failing
 	ran  bool
 	err  error // fn's own
 }
@@ -74,7 +75,7 @@ func (q *queue) add(j job) error {
 	if q.closed {
 		return ErrClosed
 	}
-	if later && q.failing != nil {
+	if later && !j.owed && q.failing != nil {
 		return q.failing
 	}
 	q.jobs = append(q.jobs, j)

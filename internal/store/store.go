@@ -130,6 +130,12 @@ func (db *DB) Keep(size int, fn func(*Tx) error) error {
 	return db.queue.add(job{fn: fn, size: size, keep: true})
 }
 
+// Owe is Keep for what has happened already. It is taken even while the store is failing, so its
+// callers must be few: each has had a Write committed.
+func (db *DB) Owe(size int, fn func(*Tx) error) error {
+	return db.queue.add(job{fn: fn, size: size, keep: true, owed: true})
+}
+
 // Flush returns when everything queued before it is on disk.
 func (db *DB) Flush() error { return db.Write(func(*Tx) error { return nil }) }
 

@@ -34,16 +34,16 @@ func Offline(t *testing.T, programs []string, body func(*testing.T)) {
 	case os.Getenv(inside) != "":
 		t.Fatalf("the new network namespace has more than loopback: %v", interfaces)
 	default:
-		runAgain(t)
+		runAgain(t, inside, "a loopback-only network namespace", "--net", "sh", "-c", `"$0" link set lo up && exec "$@"`, Program(t, "ip"))
 	}
 }
 
 func leadsOut(i net.Interface) bool { return i.Flags&(net.FlagUp|net.FlagLoopback) == net.FlagUp }
 
-func runAgain(t *testing.T) {
+// runAgain runs this one test under unshare, with the variable mark set.
+func runAgain(t *testing.T, mark, where string, options ...string) {
 	t.Helper()
 	unshare := Program(t, "unshare")
-	options := []string{"--net", "sh", "-c", `"$0" link set lo up && exec "$@"`, Program(t, "ip")}
 	if os.Geteuid() != 0 {
 		options = slices.Insert(options, 0, "--map-root-user")
 	}
@@ -51,7 +51,7 @@ func runAgain(t *testing.T) {
 		return exec.CommandContext(t.Context(), unshare, slices.Concat(options, command)...)
 	}
 	if out, err := isolated("true").CombinedOutput(); err != nil {
-		Skip(t, fmt.Sprintf("needs a loopback-only network namespace: %v: %s", err, bytes.TrimSpace(out)))
+		Skip(t, fmt.Sprintf("needs %s: %v: %s", where, err, bytes.TrimSpace(out)))
 	}
 	self, err := os.Executable()
 	if err != nil {
@@ -62,14 +62,14 @@ func runAgain(t *testing.T) {
 		pattern += "/" + subtests
 	}
 	cmd := isolated(self, "-test.v", "-test.run="+pattern, "-test.timeout="+flag.Lookup("test.timeout").Value.String())
-	cmd.Env = append(os.Environ(), inside+"=1")
+	cmd.Env = append(os.Environ(), mark+"=1")
 	out, err := cmd.CombinedOutput()
 	switch {
 	case err == nil && bytes.Contains(out, []byte("--- PASS: "+t.Name()+" ")):
-		t.Logf("in a network namespace:\n%s", out)
+		t.Logf("in %s:\n%s", where, out)
 	case err == nil:
-		Skip(t, fmt.Sprintf("did not run in its network namespace:\n%s", out))
+		Skip(t, fmt.Sprintf("did not run in %s:\n%s", where, out))
 	default:
-		t.Fatalf("in a network namespace: %v\n%s", err, out)
+		t.Fatalf("in %s: %v\n%s", where, err, out)
 	}
 }

@@ -25,15 +25,16 @@ const Keep = 7 * 24 * time.Hour
 
 // A Ledger holds the writes of one home.
 type Ledger struct {
-	db   *store.DB
-	last atomic.Int64
+	db     *store.DB
+	last   atomic.Int64
+	totals map[string][]*total // by account; only transactions touch it
 }
 
 // Open opens the ledger in db.
 func Open(ctx context.Context, db *store.DB) (*Ledger, error) {
 	var last int64
 	err := db.QueryRow(ctx, "SELECT coalesce(max(seq), 0) FROM writes").Scan(&last)
-	l := &Ledger{db: db}
+	l := &Ledger{db: db, totals: map[string][]*total{}}
 	l.last.Store(last)
 	return l, err
 }
@@ -41,7 +42,7 @@ func Open(ctx context.Context, db *store.DB) (*Ledger, error) {
 const (
 	selectAll = "SELECT seq, same, exact, state, caution, delivered, owner, task, tool, approval, changed, keep, detail, answer, arguments FROM writes WHERE "
 	// waiting is the condition of an index, which a query must repeat to use it.
-	waiting = "state IN ('queued', 'unconfirmed')"
+	waiting = "state IN ('queued', 'started', 'unconfirmed')"
 )
 
 // A client's extra params may be lax JSON, and are stored as they came.
@@ -76,9 +77,10 @@ func (*Ledger) Load(tx *store.Tx, id string) (*Entry, error) {
 	return scan(tx.QueryRow(selectAll+"seq = $1", seqOf(id)).Scan)
 }
 
-// Approved gives the write that an approval was last used for, or ErrUnknown.
-func (*Ledger) Approved(tx *store.Tx, approval string) (*Entry, error) {
-	return scan(tx.QueryRow(selectAll+"approval <> '' AND approval = $1 ORDER BY seq DESC LIMIT 1", approval).Scan)
+// Approved gives the write that an approval was last used for, or ErrUnknown. An entry outlives its
+// approval, whose short id may then be given again, so the task and the tool must agree too.
+func (*Ledger) Approved(tx *store.Tx, approval, task, tool string) (*Entry, error) {
+	return scan(tx.QueryRow(selectAll+"approval <> '' AND approval = $1 AND task = $2 AND tool = $3 ORDER BY seq DESC LIMIT 1", approval, task, tool).Scan)
 }
 
 // Add stores a new entry, and gives it its id.
@@ -99,6 +101,9 @@ func (l *Ledger) Add(tx *store.Tx, e *Entry) error {
 func (l *Ledger) Save(tx *store.Tx, e *Entry) error {
 	detail, err := json.Marshal(e.Detail, lax)
 	if err != nil {
+		return err
+	}
+	if err := l.recount(tx, e); err != nil {
 		return err
 	}
 	_, err = tx.Exec("UPDATE writes SET state = $2, caution = $3, delivered = $4, changed = $5, keep = keep + $5 - changed, detail = $6, answer = $7 WHERE seq = $1",
@@ -128,7 +133,7 @@ func (*Ledger) Deliver(tx *store.Tx, id string, delivered bool) error {
 
 // Started gives the ids of the writes whose outcome is not stored.
 func (l *Ledger) Started(ctx context.Context) (ids []string, err error) {
-	seqs, err := store.Column[int64](l.db.Query(ctx, "SELECT seq FROM writes WHERE state = $1", action.Started))
+	seqs, err := store.Column[int64](l.db.Query(ctx, "SELECT seq FROM writes WHERE "+waiting+" AND state = $1", action.Started))
 	for _, seq := range seqs {
 		ids = append(ids, idOf(seq))
 	}
@@ -147,7 +152,7 @@ type Filter struct {
 func (l *Ledger) List(ctx context.Context, f Filter) iter.Seq2[*Entry, error] {
 	return func(yield func(*Entry, error) bool) {
 		state := "($1 = '' OR state = $1)"
-		if f.State == action.Queued || f.State == action.Unconfirmed {
+		if f.State.Open() {
 			state = waiting + " AND state = $1"
 		}
 		if f.Last <= 0 {
@@ -179,6 +184,7 @@ func (l *Ledger) Prune(ctx context.Context) error {
 		batch := seqs[:min(len(seqs), pruneBatch)]
 		seqs = seqs[len(batch):]
 		err = l.db.Write(func(tx *store.Tx) (err error) {
+			clear(l.totals)
 			for i := 0; i < len(batch) && err == nil; i++ {
 				_, err = tx.Exec("DELETE FROM writes WHERE seq = $1", batch[i])
 			}

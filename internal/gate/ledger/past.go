@@ -3,12 +3,10 @@ package ledger
 import (
 	"database/sql"
 	"errors"
-	"math/big"
 	"time"
 
 	"remit/internal/action"
 	"remit/internal/policy"
-	"remit/internal/policy/contract"
 	"remit/internal/store"
 )
 
@@ -52,35 +50,4 @@ func (*Ledger) Unconfirmed(tx *store.Tx, owner, tool string) (string, error) {
 		return "", nil
 	}
 	return idOf(seq), err
-}
-
-// Spent sums what the writes in a limit's window have taken from it. All count that may have had an effect.
-func (*Ledger) Spent(tx *store.Tx, s policy.Spending) (*big.Rat, error) {
-	sum := new(big.Rat)
-	//nolint:rowserrcheck // Each checks it
-	rows, err := tx.Query(`SELECT amount, count(*) FROM spendings JOIN writes USING (seq)
-		WHERE account = $1 AND spent > $2 AND state NOT IN ('not_done', 'undone') GROUP BY amount`, s.Account, time.Now().Add(-s.Limit.Window).UnixMilli())
-	err = store.Each(rows, err, func(rows *sql.Rows) error {
-		var text string
-		var times int64
-		if err := rows.Scan(&text, &times); err != nil {
-			return err
-		}
-		amount, ok := new(big.Rat).SetString(text)
-		if !ok {
-			return errors.New("the ledger holds an amount that is no number")
-		}
-		sum.Add(sum, amount.Mul(amount, big.NewRat(times, 1)))
-		return nil
-	})
-	return sum, err
-}
-
-// Spend notes what a write takes from its limits. Limits that differ only in max or window share an account.
-func (*Ledger) Spend(tx *store.Tx, e *Entry, all []policy.Spending) (err error) {
-	for i := 0; i < len(all) && err == nil; i++ {
-		_, err = tx.Exec("INSERT INTO spendings (seq, account, amount, spent) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING",
-			seqOf(e.ID), all[i].Account, contract.FormatAmount(all[i].Amount), e.Created.UnixMilli())
-	}
-	return err
 }

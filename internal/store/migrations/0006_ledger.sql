@@ -18,7 +18,8 @@ CREATE TABLE writes (
 );
 CREATE INDEX writes_by_same ON writes (same);
 CREATE INDEX writes_by_approval ON writes (approval) WHERE approval <> '';
-CREATE INDEX waiting_writes ON writes (state, tool) WHERE state IN ('queued', 'unconfirmed');
+CREATE INDEX waiting_writes ON writes (state, tool) WHERE state IN ('queued', 'started', 'unconfirmed');
+CREATE INDEX approvals_by_state ON approvals (state, task);
 
 -- What each write took from a limit. Amounts are decimal text, so that sums are exact.
 CREATE TABLE spendings (
