@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -125,11 +126,11 @@ func (g *Gate) showPreview(t *turn) Answer {
 			return refusal(noPreview(fmt.Errorf("the result of %s is withheld", t.dryRun.call.Tool)), "")
 		}
 	case t.preview != nil:
-		labels := action.Labels{}
-		for i := range t.call.Paths {
-			labels = labels.Join(t.policy.Label(t.task, t.facts, i).Over(action.Labels{Influenced: true, Class: action.Private}))
+		labels, file := action.Labels{}, ""
+		for i, path := range t.call.Paths {
+			labels, file = labels.Join(t.policy.Label(t.task, t.facts, i).Over(action.Labels{Influenced: true, Class: action.Private})), cmp.Or(file, path)
 		}
-		if err := g.raise(t.judgement, labels, t.call.Paths[0]); err != nil {
+		if err := g.raise(t.judgement, labels, file); err != nil {
 			return g.unrecorded(t.judgement, err)
 		}
 		shown.Result = result.Of(t.preview.Text)

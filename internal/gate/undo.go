@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"remit/internal/action"
@@ -24,7 +25,7 @@ func (j *judgement) copyFiles() (copies []files.Copy, err error) {
 	}
 	size := 0
 	for _, path := range j.facts.Paths[:len(j.call.Paths)] {
-		if path.Written == j.call.Base {
+		if path.Written == j.call.Base || slices.ContainsFunc(copies, func(c files.Copy) bool { return c.Path == path.Real }) {
 			continue
 		}
 		c, err := files.Take(path.Real)

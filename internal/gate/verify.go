@@ -46,13 +46,16 @@ func (g *Gate) Verify(ctx context.Context, cfg func() *config.Config, id string)
 	if verify == nil {
 		return nil, ErrNoVerify
 	}
+	if j.call.Forward != nil && j.call.Identity.Exact != e.Exact && e.Undoes == "" { // it might look in another tenant's records
+		return nil, errors.New("the lookup settles nothing: the values that Remit injects have changed since")
+	}
 	wait := verify.After - time.Since(e.Changed)
 	switch state, err := g.evidence(ctx, j, e); {
 	case err != nil:
 		return nil, fmt.Errorf("the lookup settles nothing: %w", err)
 	case state == action.NotDone && e.State == action.Done:
 		return nil, fmt.Errorf("the server reported success, but %s does not show the write now", verify.Tool)
-	case state == action.NotDone && e.State == action.Unconfirmed && wait > 0:
+	case state == action.NotDone && wait > 0: // a server's error may be its own time-out
 		return nil, fmt.Errorf("%s does not show the write, but it could still arrive in the next %v", verify.Tool, wait.Round(time.Second))
 	default:
 		return g.settle(id, state, "", fmt.Sprintf("%s shows that it is %s.", verify.Tool, spoken[state]))

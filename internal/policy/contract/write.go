@@ -78,7 +78,9 @@ func (k compiler) writing(c *Contract) (w Writing) {
 		}
 	}
 	if spec.Preview != nil {
-		w.Preview = k.preview(spec.Preview)
+		if w.Preview = k.preview(spec.Preview); w.Preview.File != nil && !c.HasRole(Path) {
+			k.report(errors.New("the preview of a file needs an argument with the role path"), "preview")
+		}
 	}
 	if s := spec.Undo; s != nil {
 		w.Undo = &Undo{Watch: k.lookup(s.Watch, WithResult, "undo", "watch")}
