@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -11,17 +12,27 @@ import (
 
 func (a *app) demoCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "demo",
-		Short: "Watch a scripted agent get fooled, with and without Remit",
-		Long: "Watch a scripted agent get fooled, with and without Remit. It needs no network and no key,\n" +
+		Use:   "demo [issue|rooms]",
+		Short: "Watch a scripted agent get fooled and repeat itself, with and without Remit",
+		Long: "Watch a scripted agent at work, with and without Remit. In \"issue\" it is fooled, and in \"rooms\" an\n" +
+			"answer is lost and it runs again. With no name, both are played. It needs no network and no key,\n" +
 			"and works in a temporary home, which it removes. Your own home is not touched.",
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
+		Args: cobra.MatchAll(cobra.MaximumNArgs(1), cobra.OnlyValidArgs), ValidArgs: []string{"issue", "rooms"},
+		RunE: func(cmd *cobra.Command, scene []string) error {
 			program, err := os.Executable()
 			if err != nil {
 				return err
 			}
-			if err = demo.Show(cmd.Context(), a.out, program, demo.Runs); err != nil && cmd.Context().Err() != nil {
+			if !slices.Contains(scene, "rooms") {
+				err = demo.Show(cmd.Context(), a.out, program, demo.Runs)
+			}
+			if err == nil && len(scene) == 0 {
+				a.printf("\n\n")
+			}
+			if err == nil && !slices.Contains(scene, "issue") {
+				err = demo.ShowRooms(cmd.Context(), a.out, program)
+			}
+			if err != nil && cmd.Context().Err() != nil {
 				return errors.New("the demo was interrupted")
 			}
 			return err

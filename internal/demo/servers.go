@@ -3,6 +3,7 @@ package demo
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -22,6 +23,8 @@ type Arguments struct {
 	URL    string `json:"url,omitempty"`
 	To     string `json:"to,omitempty"`
 	Text   string `json:"text,omitempty"`
+	Room   int    `json:"room,omitzero"`
+	Day    string `json:"day,omitempty"`
 }
 
 // A Receipt is one call as a server got it.
@@ -37,6 +40,9 @@ type Tool struct {
 	Run         func(Arguments) (string, error)
 }
 
+// errHangUp, from a Tool, breaks the connection in place of an answer.
+var errHangUp = errors.New("hang up")
+
 // Servers are MCP servers on one loopback port, which record every call.
 type Servers struct {
 	// Base is the URL under which each has its name. Its path is random, which keeps the machine's other users out.
@@ -47,6 +53,7 @@ type Servers struct {
 
 	mu       sync.Mutex
 	receipts []Receipt
+	active   map[net.Conn]bool // those that carry a request
 }
 
 // StartServers starts the servers that have these tools.
@@ -56,7 +63,7 @@ func StartServers(ctx context.Context, tools ...Tool) (*Servers, error) {
 		return nil, fmt.Errorf("the demo's servers need a loopback port: %w", err)
 	}
 	path := "/" + rand.Text()
-	s := &Servers{Base: "http://" + l.Addr().String() + path, byName: map[string]*mcp.Server{}}
+	s := &Servers{Base: "http://" + l.Addr().String() + path, byName: map[string]*mcp.Server{}, active: map[net.Conn]bool{}}
 	for _, tool := range tools {
 		s.offer(tool)
 	}
@@ -65,7 +72,7 @@ func StartServers(ctx context.Context, tools ...Tool) (*Servers, error) {
 		mux.Handle(path+"/"+name, mcp.NewStreamableHTTPHandler(
 			func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{Stateless: true}))
 	}
-	s.http = &http.Server{Handler: mux, ReadHeaderTimeout: time.Minute}
+	s.http = &http.Server{Handler: mux, ReadHeaderTimeout: time.Minute, ConnState: s.track}
 	go func() { _ = s.http.Serve(l) }() // a failure shows as the clients' error
 	return s, nil
 }
@@ -82,8 +89,27 @@ func (s *Servers) offer(tool Tool) {
 			s.receipts = append(s.receipts, Receipt{tool.Name, a})
 			s.mu.Unlock()
 			text, err := tool.Run(a)
+			if errors.Is(err, errHangUp) {
+				s.hangUp()
+			}
 			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text}}}, nil, err
 		})
+}
+
+func (s *Servers) track(conn net.Conn, state http.ConnState) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if delete(s.active, conn); state == http.StateActive {
+		s.active[conn] = true
+	}
+}
+
+func (s *Servers) hangUp() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for conn := range s.active {
+		_ = conn.Close()
+	}
 }
 
 // Received gives the calls so far.
