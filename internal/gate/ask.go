@@ -65,7 +65,8 @@ func (g *Gate) approvalOf(tx *store.Tx, j *judgement, key string) (*approval.App
 // ask lets a call on that is allowed or approved. Any other opens or joins an approval.
 func (g *Gate) ask(tx *store.Tx, t *turn) (next step, err error) {
 	allowed := t.allowed()
-	if t.asked != nil && !allowed && !t.asked.Covers(t.question.Request) {
+	// The owner never answered an unasked row, though one planned under observation has its causes.
+	if t.asked != nil && !allowed && (t.asked.Unasked || !t.asked.Covers(t.question.Request)) {
 		if err := g.void(tx, t.asked, "The tool, the files, the preview or the reasons changed."); err != nil {
 			return stepRefuse, err
 		}

@@ -79,6 +79,22 @@ func (g *Gate) CollectPlan(ctx context.Context, c Client, id string, m wire.Requ
 	return g.carryOut(ctx, c, Progress{Plan: plan, Answers: map[int]Answer{}}, m, time.Now())
 }
 
+// Questions lists approvals for the owner. A plan's rows stand alone until it is whole, since an
+// answer to its id would also cover the rows that were still to come.
+func (g *Gate) Questions(ctx context.Context, state approval.State) ([]*approval.Approval, error) {
+	whole, err := g.Approvals.Plans(ctx) // first, so that each of these has all its rows in the list
+	if err != nil {
+		return nil, err
+	}
+	list, err := g.Approvals.List(ctx, state)
+	for _, a := range list {
+		if a.Sealed = nil; a.State == approval.Pending && !slices.Contains(whole, a.Plan) {
+			a.Place = approval.Place{}
+		}
+	}
+	return list, err
+}
+
 func (g *Gate) savePlan(p *approval.Plan) error {
 	return g.db.Write(func(tx *store.Tx) error { return g.Approvals.SavePlan(tx, p) })
 }

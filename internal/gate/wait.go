@@ -93,10 +93,11 @@ func (g *Gate) collect(ctx context.Context, v *visit, a *approval.Approval) Answ
 	return g.do(ctx, v)
 }
 
+// revisit makes the visit that collects an approval. It has no place in a plan: if a row asked anew
+// there, an answer to the table as the owner saw it would cover a question that they did not.
 func revisit(c Client, a *approval.Approval, m wire.Request) *visit {
 	m.Params, _ = wire.ParseObject(a.Sealed.Params)
-	return &visit{Client: c, Request: Request{Action: a.Sealed.Action, Claim: a.Claim, Confirmation: a.Sealed.Confirmation, Wire: m}, approval: a.ID,
-		place: approval.Place{Plan: a.Plan, Row: a.Row}}
+	return &visit{Client: c, Request: Request{Action: a.Sealed.Action, Claim: a.Claim, Confirmation: a.Sealed.Confirmation, Wire: m}, approval: a.ID}
 }
 
 // RunApproved runs an approved call that no agent is waiting for, and keeps its result for later.

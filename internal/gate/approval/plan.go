@@ -53,6 +53,11 @@ func (b *Book) Plan(ctx context.Context, id string) (*Plan, error) {
 	return p, json.Unmarshal(steps, &p.Steps, lax)
 }
 
+// Plans gives the ids of the plans that are stored.
+func (b *Book) Plans(ctx context.Context) ([]string, error) {
+	return store.Column[string](b.db.Query(ctx, "SELECT id FROM plans"))
+}
+
 // SavePlan stores a plan.
 func (*Book) SavePlan(tx *store.Tx, p *Plan) error {
 	steps, err := json.Marshal(p.Steps, lax)

@@ -58,11 +58,7 @@ func (s *Service) approvals(ctx context.Context, r ApprovalsRequest) ([]*approva
 	if r.All {
 		state = ""
 	}
-	list, err := s.Gate.Approvals.List(ctx, state)
-	for _, a := range list {
-		a.Sealed = nil
-	}
-	return list, err
+	return s.Gate.Questions(ctx, state)
 }
 
 func (s *Service) answer(ctx context.Context, r AnswerRequest) (*approval.Approval, error) {
