@@ -56,3 +56,16 @@ func TestAFileNamedTwiceIsRestored(t *testing.T) {
 	w.remit("undo", "w1").ok()
 	equal(t, w.read("a.txt"), "old")
 }
+
+func TestAnUnconfirmedWriteOutlastsAChangeOfKey(t *testing.T) {
+	w := newWorld(t)
+	shop := w.mock("shop", script{Tools: []tool{{Name: "book", Block: true}}})
+	w.config(ledgerConfig(`book: {effect: write}`))
+	w.mcp().begin("shop__book", `{"room":1}`)
+	shop.await("tools/call", 1)
+	w.crash()
+	shop.release()
+	w.config(ledgerConfig(`book: {effect: write, key: [args.room]}`))
+	equal(t, w.mcp().call("shop__book", `{"room":1}`).is("unconfirmed", "answer_lost"), "w1")
+	shop.wantCalls(`book {"room":1}`)
+}

@@ -63,7 +63,10 @@ func (g *Gate) findFirst(tx *store.Tx, t *turn) (step, error) {
 // past gives what the ledger holds that bears on a write, and the first one's entry if it matters.
 func (g *Gate) past(tx *store.Tx, j *judgement) (past policy.Past, first *ledger.Entry, err error) {
 	c := j.call
-	if past.First, err = g.Ledger.First(tx, j.identity(), c.Contract.Window); err == nil && past.First != nil {
+	if past.First, err = g.Ledger.First(tx, j.identity(), c.Contract.Window); err == nil && past.First == nil && j.errand != undoing {
+		past.First, err = g.Ledger.Rekeyed(tx, c.Tool, j.identity())
+	}
+	if err == nil && past.First != nil {
 		// The commonest repeat, of an ordinary edit, needs no more of the first than this.
 		if ordinary := past.First.State == action.Done && past.First.Delivered && c.Contract.Effect == action.Write; !ordinary || j.identity().Keyed || c.Contract.Spec.IdempotencyKey != "" {
 			if first, err = g.load(tx, past.First.ID); err == nil {

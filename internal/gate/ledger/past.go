@@ -42,6 +42,17 @@ func (*Ledger) First(tx *store.Tx, id policy.Identity, window time.Duration) (fi
 	return first, rows.Err()
 }
 
+// Rekeyed finds an unconfirmed write with the very same arguments, or nil. First misses one that
+// was made under another key, and a lost answer is just what makes an owner add or mend a key.
+func (*Ledger) Rekeyed(tx *store.Tx, tool string, id policy.Identity) (*policy.Earlier, error) {
+	var seq int64
+	err := tx.QueryRow("SELECT seq FROM writes WHERE "+waiting+" AND state = 'unconfirmed' AND tool = $1 AND exact = $2 LIMIT 1", tool, id.Exact).Scan(&seq)
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil, nil
+	}
+	return &policy.Earlier{ID: idOf(seq), State: action.Unconfirmed, Exact: true}, err
+}
+
 // Unconfirmed gives the id of the owner's latest unconfirmed write of a tool, or "".
 func (*Ledger) Unconfirmed(tx *store.Tx, owner, tool string) (string, error) {
 	var seq int64
