@@ -103,3 +103,19 @@ func TestTheFilesystemProfileShowsDiffsAndKeepsWhatItReplaced(t *testing.T) {
 	w.remit("undo", w.json("writes", "--last", "1").str("0.id")).ok()
 	equal(t, w.read("folder/a.txt"), "a")
 }
+
+func TestAQueuedWriteMeetsALoweredLimit(t *testing.T) {
+	w := newWorld(t)
+	shop := w.mock("shop", script{Tools: named("pay")})
+	const tools = `pay: {effect: send, args: {amount: data}, delay: 3s, limits: [{sum: args.amount, max: 100, window: 1d}]}`
+	w.config(ledgerConfig(tools))
+	task, token := w.task("goal: Pay.")
+	c := w.mcpAs(token)
+	c.call("shop__pay", `{"amount":90}`).is("queued", "delayed")
+	c.call("shop__pay", `{"amount":10}`).is("queued", "delayed")
+	w.remit("task", "pause", task).ok()
+	w.config(ledgerConfig(strings.Replace(tools, "100", "10", 1)))
+	w.remit("task", "resume", task).ok()
+	eventually(t, "the queue to empty", func() bool { return len(w.json("writes", "--state", "queued").items()) == 0 })
+	shop.wantCalls(`pay {"amount":10}`)
+}

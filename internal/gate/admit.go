@@ -57,7 +57,7 @@ func (g *Gate) admit(ctx context.Context, j *judgement) (answer Answer, again bo
 	err := g.db.Write(func(tx *store.Tx) (err error) {
 		stages := []func(*store.Tx, *turn) (step, error){g.findApproval, g.findFirst, g.applyLimits, g.confirm, g.ask, g.begin}
 		if j.errand == comeDue {
-			stages = []func(*store.Tx, *turn) (step, error){g.dequeue, g.begin}
+			stages = []func(*store.Tx, *turn) (step, error){g.applyLimits, g.dequeue, g.begin}
 		}
 		for i := 0; next == stepOn && err == nil; i++ {
 			next, err = stages[i](tx, t)

@@ -24,6 +24,11 @@ func (g *Gate) applyLimits(tx *store.Tx, t *turn) (step, error) {
 		if err != nil {
 			return stepRefuse, err
 		}
+		if t.errand == comeDue { // it was counted when it was queued, unless that was before the window
+			if spent.Sub(spent, s.Amount); spent.Sign() < 0 {
+				spent.SetInt64(0)
+			}
+		}
 		if refusal, over := s.Exceeds(spent); over {
 			if t.decision = refusal; !t.unenforced() {
 				return stepRefuse, nil
