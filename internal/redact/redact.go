@@ -3,11 +3,14 @@ package redact
 
 import (
 	"cmp"
+	"fmt"
 	"net/url"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
+	"unicode/utf16"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -36,15 +39,33 @@ func (r *Redactor) Add(secrets ...string) {
 			continue
 		}
 		query := url.QueryEscape(s)
-		plain := quote(s)
-		html, _ := jsontext.AppendFormat(nil, plain, jsontext.EscapeForHTML(true)) // plain is valid
-		inner := string(plain[1 : len(plain)-1])
-		known = append(known, s, query, strings.ReplaceAll(query, "+", "%20"), url.PathEscape(s),
-			inner, strings.ReplaceAll(inner, "/", `\/`), string(html[1:len(html)-1]))
+		known = append(known, s, query, strings.ReplaceAll(query, "+", "%20"), url.PathEscape(s))
+		for _, once := range escapes(s) { // a tool's result is often JSON inside a JSON string
+			known = append(append(known, once), escapes(once)...)
+		}
 	}
 	slices.Sort(known)
 	known = slices.Compact(known)
 	r.known.Store(&known)
+}
+
+// escapes gives the ways in which common libraries write s inside a JSON string.
+func escapes(s string) (forms []string) {
+	plain := quote(s)
+	html, _ := jsontext.AppendFormat(nil, plain, jsontext.EscapeForHTML(true)) // plain is valid
+	var ascii []byte
+	for _, unit := range utf16.Encode([]rune(string(plain))) {
+		if unit < utf8.RuneSelf {
+			ascii = append(ascii, byte(unit))
+		} else {
+			ascii = fmt.Appendf(ascii, `\u%04x`, unit)
+		}
+	}
+	for _, quoted := range [][]byte{plain, html, ascii} {
+		inner := string(quoted[1 : len(quoted)-1])
+		forms = append(forms, inner, strings.ReplaceAll(inner, "/", `\/`))
+	}
+	return forms
 }
 
 func (r *Redactor) secrets() []string {

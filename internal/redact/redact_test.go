@@ -92,3 +92,18 @@ func FuzzJSON(f *testing.F) {
 		}
 	})
 }
+
+// A tool's result is often JSON inside a JSON string, so what it repeats is escaped twice.
+func TestKnownSecretsAreFoundAsServersEscapeThem(t *testing.T) {
+	var r Redactor
+	r.Add(`a"b&c/é😀`)
+	for _, in := range []string{
+		`a\\\"b&c/é😀`,
+		`a\\\"b\\u0026c/é😀`,                 // Go
+		`a\"b&c/\u00e9\ud83d\ude00`,         // Python
+		`a\\\"b&c/\\u00e9\\ud83d\\ude00`,    // Python, twice
+		`a\\\"b&c\\\/\\u00e9\\ud83d\\ude00`, // PHP, twice
+	} {
+		check(t, in, r.Known(in), "§")
+	}
+}
