@@ -53,11 +53,16 @@ func (p page) rooms(o *RoomsOutcome) {
 	p.field("The rooms", fmt.Sprintf("%s the room system holds %d bookings for %d rooms.", verdict, len(o.Bookings), len(rooms)))
 }
 
-// planTable keeps the tool and the table of what "remit approvals" printed.
+// planTable keeps the tool and the table of what "remit approvals" printed, less the column of
+// reasons, whose numbers mean nothing without the list that follows it.
 func planTable(shown string) (lines []string) {
 	_, rest, _ := strings.Cut(shown, "  Tool")
 	table, _, _ := strings.Cut("  Tool"+rest, "  Impact")
+	reasons := -1
 	for line := range strings.Lines(table) {
+		if reasons = max(reasons, strings.Index(line, "REASON")); reasons >= 0 {
+			line = line[:min(reasons, len(line))]
+		}
 		lines = append(lines, strings.TrimPrefix(strings.TrimRight(line, " \n"), "  "))
 	}
 	return lines
