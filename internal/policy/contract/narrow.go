@@ -104,7 +104,8 @@ func (n *Narrow) Arguments(vars *Vars) (jsontext.Value, error) {
 			return nil, err
 		} else if value == nil {
 			continue
-		} else if len(out) > 1 {
+		}
+		if len(out) > 1 {
 			out = append(out, ',')
 		}
 		out, _ = jsontext.AppendQuote(out, b.name)

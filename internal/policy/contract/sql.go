@@ -18,11 +18,12 @@ func (k compiler) bounds(c *Contract) *sql.Bounds {
 		return nil
 	}
 	bounds := sql.Compile(*spec, func(err error, at ...string) { k.report(err, append([]string{"sql"}, at...)...) })
-	if free {
+	switch {
+	case free:
 		return bounds
-	} else if c.Narrow == nil || c.Narrow.Statements() == nil {
+	case c.Narrow == nil || c.Narrow.Statements() == nil:
 		k.report(errors.New("no argument has the role sql, so this would bound nothing; add args: {NAME: sql}"), "sql")
-	} else if spec.Tables != nil || spec.Functions != nil || spec.MaxLimit != nil {
+	case spec.Tables != nil || spec.Functions != nil || spec.MaxLimit != nil:
 		k.report(errors.New("tables, functions and max_limit bound an argument with the role sql, and not your own template"), "sql")
 	}
 	return nil

@@ -124,11 +124,12 @@ func FuzzCheck(f *testing.F) {
 		found := map[string][]string{}
 		each(statement, func(n node, field string) {
 			found[field] = append(found[field], n.text(field))
-			if field == "funcname" && !slices.Contains(common, builtIn(n.names(field))) && !slices.Contains(implied, dotted(n.names(field)...)) {
+			switch {
+			case field == "funcname" && !slices.Contains(common, builtIn(n.names(field))) && !slices.Contains(implied, dotted(n.names(field)...)):
 				t.Errorf("%q calls %s", text, n.names(field))
-			} else if field == "fields" && slices.Contains(n.names(field), "card") {
+			case field == "fields" && slices.Contains(n.names(field), "card"):
 				found["card"] = []string{"card"}
-			} else if field == "name" || field == "colnames" || field == "aliascolnames" {
+			case field == "name" || field == "colnames" || field == "aliascolnames":
 				found["made"] = append(append(found["made"], n.text(field)), n.names(field)...)
 			}
 		})

@@ -97,7 +97,9 @@ func parse(text string, comments bool) (statement node, err error) {
 	return statements[0].child("stmt"), nil
 }
 
-func syntaxError(err error) error { return fmt.Errorf("it is not valid PostgreSQL: %.200s", err) }
+func syntaxError(err error) error {
+	return fmt.Errorf("it is not valid PostgreSQL: %.200s", err.Error())
+}
 
 // screen looks at the tokens, which the scanner finds without recursion.
 func screen(text string, comments bool) error {
