@@ -119,3 +119,19 @@ func TestAQueuedWriteMeetsALoweredLimit(t *testing.T) {
 	eventually(t, "the queue to empty", func() bool { return len(w.json("writes", "--state", "queued").items()) == 0 })
 	shop.wantCalls(`pay {"amount":10}`)
 }
+
+func TestAWritesLookupDoesNotSettleItsRestore(t *testing.T) {
+	w := newWorld(t)
+	shop := w.mock("shop", script{Tools: []tool{{Name: "remove", Block: true}, {Name: "find", Result: says(`{"gone":true}`)}}})
+	w.config(ledgerConfig(`find: {effect: read}, remove: {effect: write, args: {path: path}, undo: restore, verify: {lookup: {tool: find}, done: result.gone}}`))
+	w.write("folder/a.txt", "a")
+	remove := w.mcp().begin("shop__remove", `{"path":"folder/a.txt"}`)
+	shop.await("tools/call", 1)
+	must(t, os.RemoveAll(w.path("folder")))
+	shop.release()
+	remove.wait().ok()
+	w.remit("undo", "w1").exits(1) // its folder is gone
+	must(t, os.Mkdir(w.path("folder"), 0o700))
+	w.remit("undo", "w1").ok()
+	equal(t, w.read("folder/a.txt"), "a")
+}

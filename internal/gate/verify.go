@@ -45,6 +45,8 @@ func (g *Gate) Verify(ctx context.Context, cfg func() *config.Config, id string)
 	verify := j.call.Contract.Verify
 	if verify == nil {
 		return nil, ErrNoVerify
+	} else if e.Sealed.Restore { // it has the tool and arguments of the write, which the lookup would find
+		return nil, errors.New("no lookup shows whether Remit restored the files")
 	}
 	if j.call.Forward != nil && j.call.Identity.Exact != e.Exact && e.Undoes == "" { // it might look in another tenant's records
 		return nil, errors.New("the lookup settles nothing: the values that Remit injects have changed since")

@@ -82,7 +82,7 @@ func (t *turn) newEntry() *ledger.Entry {
 		e.Idempotent = rand.Text()
 	}
 	if t.errand == undoing {
-		e.Undoes = t.about.ID
+		e.Undoes, e.Sealed.Restore = t.about.ID, t.local
 	}
 	return e
 }

@@ -55,6 +55,7 @@ type Sealed struct {
 	Structured bool          `json:"structured,omitzero"` // its tool has an output schema
 	Labels     action.Labels `json:"labels"`              // its task's, when it was judged
 	Returned   action.Labels `json:"returned,omitzero"`   // the labels of its answer
+	Restore    bool          `json:"restore,omitzero"`    // it is an undo in which Remit itself puts files back
 	Queue      *Queue        `json:"queue,omitempty"`
 	Undo       *Undo         `json:"undo,omitempty"`
 }
