@@ -28,6 +28,7 @@ type Config struct {
 	User      policy.User
 	Mode      policy.Mode
 	Approvals Approvals
+	Notify    Notify
 	Servers   map[string]*Server
 	Project   *Project // nil unless a project's own file is on top
 	Warnings  []string // each with its line and column

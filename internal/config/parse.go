@@ -27,6 +27,7 @@ type file struct {
 	Mode      policy.Mode                   `yaml:"mode"`
 	Autonomy  autonomy                      `yaml:"autonomy"`
 	Approvals Approvals                     `yaml:"approvals"`
+	Notify    Notify                        `yaml:"notify"`
 	Servers   map[string]serverEntry        `yaml:"servers"`
 	Parties   []policy.PartySpec            `yaml:"parties"`
 	Rules     []policy.RuleSpec             `yaml:"rules"`
@@ -80,6 +81,7 @@ func Parse(name string, text []byte, places policy.Places, o Options) (*Config, 
 	}
 	check := &checker{doc: doc}
 	check.settings(&f)
+	check.notify(f.Notify)
 	if f.User.ID == "" {
 		f.User.ID = accountName()
 	}
@@ -88,7 +90,7 @@ func Parse(name string, text []byte, places policy.Places, o Options) (*Config, 
 		f.Rules[i].Origin = fmt.Sprintf("%s:%d", filepath.Base(name), at.Line)
 	}
 	c := &Config{
-		User: f.User, Mode: f.Mode, Approvals: f.Approvals, Servers: map[string]*Server{},
+		User: f.User, Mode: f.Mode, Approvals: f.Approvals, Notify: f.Notify, Servers: map[string]*Server{},
 		stamp: digest(string(text)), projects: new(sync.Map),
 		spec: policy.Spec{
 			User: f.User, Mode: f.Mode, Autonomy: action.Effect(f.Autonomy), Places: places,

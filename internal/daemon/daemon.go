@@ -20,6 +20,7 @@ import (
 	"remit/internal/gate/audit"
 	"remit/internal/home"
 	"remit/internal/owner/api"
+	"remit/internal/owner/notify"
 	"remit/internal/policy"
 	"remit/internal/reach"
 	"remit/internal/redact"
@@ -58,6 +59,7 @@ type gateway struct {
 	pool     *pool.Pool
 	mcp      *server.Server
 	notices  notices
+	notifier *notify.Notifier
 	use      use
 	running  sync.WaitGroup // all that must end before the store closes
 
@@ -121,7 +123,9 @@ func Run(ctx context.Context, o Options) (err error) {
 		Pins: pin.New(db, log), Redactor: &g.redactor, Log: o.Log, Report: g.notices.tell,
 	})
 	defer g.pool.Close()
-	if g.gate, err = gate.Open(ctx, db, log, g.pool, g.asked, o.Log); err != nil {
+	g.notifier = g.startNotifier()
+	defer g.notifier.Close()
+	if g.gate, err = gate.Open(ctx, db, log, g.pool, g.tell, o.Log); err != nil {
 		return err
 	}
 	if g.gate.Issuer, err = Issuer(o.Home); err != nil {

@@ -66,11 +66,6 @@ func (g *gateway) down(_ context.Context, r api.DownRequest) (api.None, error) {
 	return api.None{}, nil
 }
 
-// asked is the gate's Notifier.
-func (g *gateway) asked(a *approval.Approval) {
-	g.Log.Info(`a call is waiting for you; run "remit approvals"`, "id", a.ID, "tool", a.Tool)
-}
-
 // runApproved runs an approved call at once, if the config says so. The channel closes when that is over.
 func (g *gateway) runApproved(ctx context.Context, a *approval.Approval) <-chan struct{} {
 	done := make(chan struct{})

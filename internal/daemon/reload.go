@@ -1,6 +1,8 @@
 package daemon
 
 import (
+	"slices"
+
 	"remit/internal/config"
 	"remit/internal/gate/audit"
 )
@@ -55,6 +57,7 @@ func (g *gateway) apply(cfg *config.Config, err error) {
 	g.config.Store(cfg)
 	g.pool.Configure(cfg)
 	g.notices.forget()
+	g.notifier.Forget()
 	g.loaded(cfg)
 	g.Log.Info("reloaded the config", "policy", cfg.Version)
 	g.pool.Announce()
@@ -69,7 +72,7 @@ func (g *gateway) loaded(cfg *config.Config) {
 	if cfg.Policy.Observing() {
 		g.notices.tell(ObserveWarning)
 	}
-	for _, warning := range cfg.Warnings {
+	for _, warning := range slices.Concat(cfg.Warnings, g.notifier.Problems()) {
 		g.notices.tell(warning)
 	}
 }
@@ -88,5 +91,5 @@ func (g *gateway) warnings(ofServers []string) []string {
 	if g.reloadErr != nil {
 		warnings = append(warnings, rejected(g.reloadErr))
 	}
-	return append(append(append(warnings, g.config.Load().Warnings...), ofServers...), g.notices.standing()...)
+	return slices.Concat(warnings, g.config.Load().Warnings, ofServers, g.notifier.Problems(), g.notices.standing())
 }

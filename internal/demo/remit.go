@@ -48,6 +48,7 @@ func NewRemit(program, dir, project, config string) (*Remit, error) {
 	if err != nil {
 		return nil, err
 	}
+	config += "\nnotify: {desktop: false}\n" // nobody is really being asked
 	return &Remit{program: program, home: h, Project: project}, errors.Join(h.Create(), os.WriteFile(h.Config(), []byte(config), 0o600))
 }
 

@@ -85,7 +85,7 @@ func (g *Gate) admit(ctx context.Context, j *judgement) (answer Answer, again bo
 		return g.showPreview(t), false
 	case stepOpened, stepWait:
 		if next == stepOpened && !j.planning {
-			g.notify(t.asked)
+			g.notify(action.Event{Kind: action.ApprovalOpened, ID: t.asked.ID, Task: t.asked.Task, Tool: t.asked.Tool})
 		}
 		return g.await(ctx, j.visit, t.asked)
 	case stepRun:

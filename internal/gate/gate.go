@@ -49,8 +49,8 @@ var (
 	ErrNotSent = errors.New("the server could not be reached")
 )
 
-// A Notifier tells the owner that a question is waiting.
-type Notifier func(*approval.Approval)
+// A Notifier tells the owner that something is waiting. It must not block.
+type Notifier func(action.Event)
 
 // A Client is one way in for a task.
 type Client struct {
@@ -94,6 +94,9 @@ type Gate struct {
 
 // Open makes the gate of one store.
 func Open(ctx context.Context, db *store.DB, log *audit.Log, runner Runner, notify Notifier, logger *slog.Logger) (*Gate, error) {
+	if notify == nil {
+		notify = func(action.Event) {}
+	}
 	g := &Gate{Tasks: task.New(db, log), Audit: log, db: db, runner: runner, notify: notify, log: logger, enqueued: make(chan struct{}, 1)}
 	var errs [5]error
 	g.Approvals, errs[0] = approval.Open(ctx, db, lostRead("the gateway stopped").encode())

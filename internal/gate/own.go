@@ -45,6 +45,9 @@ func (g *Gate) Own(c Client, tool string, arguments jsontext.Value, do func() er
 	record.Tool = tool
 	g.note(g.Audit.Call(record))
 	if j.decision.Verdict == action.Allow {
+		if tool == RequestTool {
+			g.notify(action.Event{Kind: action.TaskRequested, ID: c.Task.ID, Task: c.Task.ID})
+		}
 		return nil
 	}
 	return refusal(j.decision, "").Notice

@@ -49,23 +49,22 @@ func (g *Gate) Plan(ctx context.Context, c Client, rows []Row, m wire.Request) P
 	began, cfg := time.Now(), c.Config()
 	p := Progress{Plan: approval.NewPlan(c.Task.ID, began.Add(cfg.Approvals.Expire)), Answers: map[int]Answer{}}
 	var assumed action.Labels
-	var first *approval.Approval
+	asks := false
 	for i, row := range rows {
 		// A row runs after the results of those before it, so the owner must see what those could change.
 		v := &visit{Client: c, Request: row.Request, planning: true, place: approval.Place{Plan: p.ID, Row: i + 1}, assumed: assumed}
 		answer := g.do(ctx, v)
 		assumed = assumed.Join(cfg.Policy.Contract(row.Action, policy.Tool{}).Returns)
 		p.Steps = append(p.Steps, approval.Step{Tool: row.Name})
-		if p.note(i, answer); p.Steps[i].Approval != "" && first == nil {
-			if a, err := g.Approvals.Get(ctx, p.Steps[i].Approval); err == nil && a.State == approval.Pending {
-				first = a
-			}
+		if p.note(i, answer); p.Steps[i].Approval != "" && !asks {
+			a, err := g.Approvals.Get(ctx, p.Steps[i].Approval)
+			asks = err == nil && a.State == approval.Pending
 		}
 	}
 	if err := g.savePlan(p.Plan); err != nil {
 		return Progress{Notice: refusal(notRecorded(err), "").Notice}
-	} else if first != nil {
-		g.notify(first)
+	} else if asks {
+		g.notify(action.Event{Kind: action.PlanOpened, ID: p.ID, Task: c.Task.ID})
 	}
 	return g.carryOut(ctx, c, p, m, began)
 }

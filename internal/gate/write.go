@@ -115,6 +115,7 @@ func (g *Gate) runRecorded(ctx context.Context, t *turn) (answer Answer, again b
 		if t.entry != nil {
 			defer g.land(t.entry.ID)
 			err = g.Ledger.Save(tx, t.entry)
+			g.tellIfUnconfirmed(tx, t.entry)
 		}
 		if t.asked != nil {
 			err = errors.Join(err, g.Approvals.Save(tx, t.asked))
@@ -162,6 +163,13 @@ func (g *Gate) endWrite(ctx context.Context, t *turn, answer Answer, outcome *au
 	return answer
 }
 
+// tellIfUnconfirmed notifies the owner of a write that has just become unconfirmed, once that is stored.
+func (g *Gate) tellIfUnconfirmed(tx *store.Tx, e *ledger.Entry) {
+	if e.State == action.Unconfirmed {
+		tx.OnCommit(func() { g.notify(action.Event{Kind: action.WriteUnconfirmed, ID: e.ID, Task: e.Task, Tool: e.Tool}) })
+	}
+}
+
 // ifLost has a write's answer count as never delivered if its client turns out to be gone.
 func (g *Gate) ifLost(v *visit, id string) {
 	if v.Wire.Delivery != nil {
@@ -198,6 +206,7 @@ func (g *Gate) load(tx *store.Tx, id string) (*ledger.Entry, error) {
 			return nil, err
 		}
 	}
+	g.tellIfUnconfirmed(tx, e)
 	outcome := g.Audit.Outcome(e.Sealed.Call, e.Task, audit.Outcome{State: audit.Unconfirmed, Error: e.Note})
 	return e, errors.Join(g.Ledger.Save(tx, e), g.Audit.Append(tx, outcome))
 }

@@ -15,7 +15,6 @@ import (
 	"remit/internal/action"
 	"remit/internal/config"
 	"remit/internal/gate"
-	"remit/internal/gate/approval"
 	"remit/internal/gate/audit"
 	"remit/internal/gate/task"
 	"remit/internal/policy"
@@ -155,7 +154,7 @@ func (n *tally) run(t *rapid.T, project string) {
 	log, err := audit.Open(ctx, db, make([]byte, 32), "", new(redact.Redactor))
 	must(t, err)
 	defer log.Close()
-	g, err := gate.Open(ctx, db, log, fake, func(*approval.Approval) {}, slog.New(slog.DiscardHandler))
+	g, err := gate.Open(ctx, db, log, fake, nil, slog.New(slog.DiscardHandler))
 	must(t, err)
 
 	call := func(m *model, tool string, args map[string]string) bool {

@@ -1,0 +1,20 @@
+package action
+
+// An Event is something that waits for the owner. It has no room for arguments or an agent's words.
+type Event struct {
+	Kind EventKind
+	ID   string // of the approval, plan, write or task
+	Task string
+	Tool string // as policy names it, if the event is about one call
+}
+
+// An EventKind says what has happened.
+type EventKind string
+
+// The kinds of event.
+const (
+	ApprovalOpened   EventKind = "approval.opened"
+	PlanOpened       EventKind = "plan.opened"
+	WriteUnconfirmed EventKind = "write.unconfirmed"
+	TaskRequested    EventKind = "task.requested"
+)
