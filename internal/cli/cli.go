@@ -85,6 +85,7 @@ func (a *app) root() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
+		{"Set up:", []*cobra.Command{a.connectCommand(), a.disconnectCommand()}},
 		{"Connect agents:", []*cobra.Command{a.mcpCommand(), a.serveCommand(), a.downCommand(), a.taskCommand(), a.keysCommand()}},
 		{"Answer questions:", []*cobra.Command{a.approvalsCommand(), a.approveCommand(), a.denyCommand(), a.reviewCommand()}},
 		{"Follow and take back writes:", []*cobra.Command{a.writesCommand(), a.resolveCommand(), a.undoCommand()}},

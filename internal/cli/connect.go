@@ -1,128 +1,106 @@
 package cli
 
 import (
-	"cmp"
-	"context"
-	"errors"
-	"fmt"
-	"net"
-	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"remit/internal/config"
-	"remit/internal/daemon"
-	"remit/internal/home"
+	"remit/internal/clients"
 	"remit/internal/owner/api"
-	"remit/internal/version"
+	"remit/internal/setup"
 )
 
-// attempts covers a gateway that was just leaving when a command arrived.
-const attempts = 3
+const cloudConnectors = "Connectors that run in a vendor's cloud, such as those added in a web app, do not pass Remit."
 
-func (a *app) home() (home.Home, error) {
-	h, err := home.Find(a.homeFlag)
-	if err != nil {
-		return h, api.UsageError{Err: err}
+// forClient makes a command whose one argument is a client.
+func forClient(cmd *cobra.Command, run func(*clients.Client) error) *cobra.Command {
+	cmd.Long += "\n\nCLIENT is one of " + strings.Join(clients.Names(), ", ") + "."
+	cmd.ValidArgs = clients.Names()
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		if len(args) != 1 {
+			return usagef("name one client: %s", strings.Join(clients.Names(), ", "))
+		}
+		c, err := clients.Named(args[0])
+		if err != nil {
+			return api.UsageError{Err: err}
+		}
+		return run(c)
 	}
-	return h, nil
+	return cmd
 }
 
-// start starts the home's gateway if it is not running. The config is read here first, so that a
-// fault in it is reported like any other bad file.
-func start(ctx context.Context, h home.Home, socket string) error {
-	if conn, err := h.Dial(ctx, socket); err == nil {
-		return conn.Close()
-	}
-	userHome, _ := os.UserHomeDir()
-	if _, err := config.Load(h.Config(), daemon.Places(h, userHome)); err != nil {
+func (a *app) connectCommand() *cobra.Command {
+	var how setup.Connection
+	var yes bool
+	cmd := forClient(a.changes(&cobra.Command{
+		Use:   "connect CLIENT",
+		Short: "Route a client's servers through Remit",
+		Long: "Copy each of a client's MCP servers to remit.yaml, and have its entry run Remit instead. Tools keep their names.\n" +
+			"A client with no servers gets one entry for all of Remit's. You are shown the change first.",
+		Example: "  remit connect claude\n  remit connect cursor --project .\n  remit connect codex --server files",
+	}, &yes), func(c *clients.Client) error { return a.connectClient(c, how, yes) })
+	cmd.Flags().StringVar(&how.Project, "project", "", "also route the entries in this `folder`'s own client files")
+	cmd.Flags().StringArrayVar(&how.Skip, "skip", nil, "leave this `entry` as it is")
+	cmd.Flags().StringArrayVar(&how.Servers, "server", nil, "also give the client this `server` from remit.yaml")
+	_ = cmd.MarkFlagDirname("project")
+	return cmd
+}
+
+func (a *app) connectClient(c *clients.Client, how setup.Connection, yes bool) error {
+	p, err := a.newPlan()
+	if err != nil {
 		return err
 	}
-	if err := h.Create(); err != nil {
+	project, err := findProject(how.Project)
+	if err != nil {
 		return err
+	} else if how.Project == "" {
+		p.MentionProject(c, project)
+	} else {
+		how.Project = project
 	}
-	return h.Start(ctx, "serve", "--auto", "--home", h.Dir)
+	installed := c.Installed(p.Places)
+	if err := p.Connect(c, how); err != nil {
+		return api.UsageError{Err: err}
+	} else if p.Faults != nil {
+		p.Steps, p.Notes = nil, nil
+		a.prose().showSetup(p)
+		return a.conclude(p, false, nil)
+	} else if !installed {
+		p.Notes = append(p.Notes, c.Title+" has no settings for this user yet, so its file is new.")
+	}
+	written, err := a.carryOut(p, yes, "Connect "+c.Title+"?")
+	if written {
+		a.prose().say(`Connected. Restart %s; "remit doctor" checks the result, and "remit disconnect %s" takes it back.`, c.Title, c.Name)
+		a.prose().say(cloudConnectors)
+	} else if err == nil {
+		a.prose().say("%s is connected already.", c.Title)
+	}
+	return a.conclude(p, written, err)
 }
 
-func ownerClient(h home.Home) (*api.Client, error) {
-	key, err := h.ReadKey(daemon.OwnerKey)
-	return api.NewClient(key, func(ctx context.Context) (net.Conn, error) { return h.Dial(ctx, h.OwnerSocket()) }), err
-}
-
-// connect gives a client of the home's gateway, which it starts if need be, and prints the gateway's warnings.
-func (a *app) connect(ctx context.Context) (c *api.Client, err error) {
-	h, err := a.home()
-	if err != nil {
-		return nil, err
-	}
-	var status api.Status
-	for range attempts {
-		if err = start(ctx, h, h.OwnerSocket()); err != nil {
-			return nil, err
+func (a *app) disconnectCommand() *cobra.Command {
+	var yes bool
+	return forClient(a.changes(&cobra.Command{
+		Use:   "disconnect CLIENT",
+		Short: "Put a client's settings back",
+		Long: "Take back what \"remit connect\" did to a client's files. A file that nobody has edited since is restored byte for byte;\n" +
+			"in any other, those edits stay. The servers stay in remit.yaml.",
+	}, &yes), func(c *clients.Client) error {
+		h, places, err := a.clientPlaces()
+		if err != nil {
+			return err
 		}
-		if c, err = ownerClient(h); err != nil {
-			return nil, err
+		p, err := setup.Disconnect(c, h, places)
+		if err != nil {
+			return err
 		}
-		if status, err = api.GetStatus.Call(ctx, c, api.None{}); err == nil {
-			break
+		written, err := a.carryOut(p, yes, "Disconnect "+c.Title+"?")
+		if written {
+			a.prose().say("Disconnected. Restart %s. Its servers stay in remit.yaml.", c.Title)
+		} else if err == nil && p.Faults == nil {
+			a.prose().say(`"remit connect" has left nothing in %s's settings to take back.`, c.Title)
 		}
-	}
-	switch {
-	case err != nil:
-		return nil, fmt.Errorf("cannot reach the gateway: %w", err)
-	case status.Protocol != version.Protocol:
-		return nil, fmt.Errorf(`the running gateway is Remit %s, and this command is %s; run "remit down" first`, status.Version, version.Number)
-	case status.Version != version.Number:
-		a.warn(fmt.Sprintf(`the running gateway is Remit %s; "remit down" lets %s take over`, status.Version, version.Number))
-	}
-	if status.Observing {
-		a.warn(daemon.ObserveWarning)
-	}
-	for _, warning := range status.Warnings {
-		if !a.reviewing || !strings.Contains(warning, `"remit review"`) {
-			a.warn(warning)
-		}
-	}
-	return c, nil
-}
-
-// ask connects and calls one endpoint.
-func ask[In, Out any](ctx context.Context, a *app, e api.Endpoint[In, Out], in In) (out Out, err error) {
-	c, err := a.connect(ctx)
-	if err != nil {
-		return out, err
-	}
-	return e.Call(ctx, c, in)
-}
-
-// peek calls an endpoint for shell completion, which must start nothing and print nothing.
-func peek[In, Out any](cmd *cobra.Command, a *app, e api.Endpoint[In, Out], in In) (out Out) {
-	if h, err := a.home(); err == nil {
-		if c, err := ownerClient(h); err == nil {
-			out, _ = e.Call(cmd.Context(), c, in)
-		}
-	}
-	return out
-}
-
-const defaultAgent = "agent"
-
-// whoFlags adds the flags that name a standing task.
-func whoFlags(cmd *cobra.Command, who *api.Who) {
-	cmd.Flags().StringVar(&who.Agent, "agent", defaultAgent, "the agent's `name`")
-	projectFlag(cmd, &who.Project)
-}
-
-// findProject gives the one name of a project's folder, however it was spelt.
-func findProject(given string) (string, error) {
-	project, err := filepath.Abs(cmp.Or(given, "."))
-	if err == nil {
-		project, err = filepath.EvalSymlinks(project)
-	}
-	if info, statErr := os.Stat(project); errors.Join(err, statErr) != nil || !info.IsDir() {
-		return "", usagef("the project %q is not a folder", cmp.Or(given, "."))
-	}
-	return project, nil
+		return a.conclude(p, written, err)
+	})
 }

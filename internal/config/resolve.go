@@ -152,7 +152,7 @@ func (v Vars) lookup(r reference) (string, error) {
 				return value, nil
 			}
 		}
-		return "", fmt.Errorf(`the environment variable %s is not set for the gateway; use ${file:PATH}, or run "remit serve" where it is set`, r.name)
+		return "", fmt.Errorf(`the environment variable %s is not set for the gateway; use ${file:PATH}, or run "remit init" or "remit serve" where it is set`, r.name)
 	default:
 		return v.file(r.name)
 	}

@@ -1,5 +1,5 @@
-// Package edit adds entries to remit.yaml. It only ever inserts text, so every byte that the owner
-// wrote stays as it was.
+// Package edit adds entries to remit.yaml, and removes servers. It inserts text or takes out whole
+// lines, so every other byte that the owner wrote stays as it was.
 package edit
 
 import (

@@ -15,7 +15,7 @@ import (
 	"remit/internal/policy"
 )
 
-// saving makes edits take turns. Only a home's one gateway makes them.
+// saving makes the gateway's edits take turns.
 var saving sync.Mutex
 
 // Save adds to the config file at path, of which inForce is the last good reading. The file changes
@@ -44,19 +44,27 @@ func (c Change) save(path string, inForce *config.Config) error {
 	if err != nil || bytes.Equal(edited, text) {
 		return err
 	}
-	draft, err := os.CreateTemp(filepath.Dir(before.real), ".remit-*")
+	return before.replace(path, edited, before.mode)
+}
+
+// replace writes the file in one step, unless it has changed since the snapshot.
+func (s snapshot) replace(path string, edited []byte, mode fs.FileMode) error {
+	if s.mode&0o200 == 0 {
+		return errors.New("it is read-only; make it writable, or make the change by hand")
+	}
+	draft, err := os.CreateTemp(filepath.Dir(s.real), ".remit-*")
 	if err != nil {
 		return err
 	}
 	defer os.Remove(draft.Name())
 	_, err = draft.Write(edited)
-	if err = errors.Join(err, draft.Chmod(before.mode), draft.Sync(), draft.Close()); err != nil {
+	if err = errors.Join(err, draft.Chmod(mode), draft.Sync(), draft.Close()); err != nil {
 		return err
 	}
-	if now, err := read(path); err != nil || now.real != before.real || !bytes.Equal(now.text, before.text) {
+	if now, err := read(path); err != nil || now.real != s.real || !bytes.Equal(now.text, s.text) {
 		return errors.Join(err, errors.New("another program has just changed it; try again"))
 	}
-	return os.Rename(draft.Name(), before.real)
+	return os.Rename(draft.Name(), s.real)
 }
 
 // apply gives the text of a config with the change in it.
@@ -101,9 +109,8 @@ func read(path string) (s snapshot, err error) {
 	info, err := os.Stat(s.real)
 	if err != nil {
 		return s, err
-	} else if s.exists, s.mode = true, info.Mode().Perm(); s.mode&0o200 == 0 {
-		return s, errors.New("it is read-only; make it writable, or add the entries by hand")
 	}
+	s.exists, s.mode = true, info.Mode().Perm()
 	s.text, err = yamlfile.Read(s.real)
 	return s, err
 }

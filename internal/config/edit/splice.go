@@ -41,18 +41,25 @@ func newSource(text string) *source {
 	return s
 }
 
-// splice gives the text, which must be a valid config, with the addition inserted.
-func splice(text string, a addition) (string, error) {
-	s := newSource(text)
+func (s *source) root() (node ast.Node, err error) {
 	file, err := parser.ParseBytes([]byte(strings.Join(s.lines, "\n")+"\n"), 0)
 	if err != nil {
-		return "", errLayout // the parser's message would quote the file
+		return nil, errLayout // the parser's message would quote the file
 	}
-	var node ast.Node
 	for _, doc := range file.Docs {
 		if doc.Body != nil && doc.Body.Type() != ast.DirectiveType {
 			node = doc.Body
 		}
+	}
+	return node, nil
+}
+
+// splice gives the text, which must be a valid config, with the addition inserted.
+func splice(text string, a addition) (string, error) {
+	s := newSource(text)
+	node, err := s.root()
+	if err != nil {
+		return "", err
 	}
 	for {
 		switch n := node.(type) {

@@ -6,13 +6,13 @@ import (
 	"errors"
 	"log/slog"
 	"maps"
-	"os"
 	"slices"
 	"sync"
 	"time"
 
 	"remit/internal/config"
 	"remit/internal/gate"
+	"remit/internal/home"
 	"remit/internal/policy"
 	"remit/internal/redact"
 	"remit/internal/upstream"
@@ -101,7 +101,7 @@ func (p *Pool) Instance(s *config.Server, t *policy.Task) (*Instance, error) {
 	if i != nil && sameLaunch(s, i.entry) {
 		return i, nil
 	}
-	resolved, err := s.Resolve(config.Vars{Project: t.Project, UserHome: p.UserHome, Home: p.Home, LookupEnv: os.LookupEnv})
+	resolved, err := s.Resolve(config.Vars{Project: t.Project, UserHome: p.UserHome, Home: p.Home, LookupEnv: home.Home{Dir: p.Home}.LookupEnv})
 	if err != nil {
 		return nil, err
 	}

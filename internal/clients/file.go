@@ -1,0 +1,234 @@
+package clients
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/go-json-experiment/json"
+
+	"remit/internal/clients/settings"
+)
+
+// maxFile leaves room for the history that Claude Code keeps beside its settings.
+const maxFile = 64 << 20
+
+// A File is one of a client's settings files, with the edits that are to be made to it.
+type File struct {
+	Client  *Client
+	Path    string
+	Entries []*Entry
+
+	places  Places
+	was     snapshot
+	doc     *settings.Document
+	edits   []settings.Edit
+	drops   []settings.Edit // made to the backup too
+	project string
+}
+
+// A snapshot is a file as it was at one moment.
+type snapshot struct {
+	exists bool
+	real   string // with links resolved, so that a link stays one
+	mode   fs.FileMode
+	text   []byte
+}
+
+func read(path string) (s snapshot, err error) {
+	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
+		return snapshot{real: path, mode: 0o600}, nil
+	}
+	if s.real, err = filepath.EvalSymlinks(path); err != nil {
+		return s, fmt.Errorf("it is a link that leads nowhere: %w", err)
+	}
+	info, err := os.Stat(s.real)
+	switch {
+	case err != nil:
+		return s, err
+	case !info.Mode().IsRegular():
+		return s, errors.New("it is not a file")
+	case info.Size() > maxFile:
+		return s, fmt.Errorf("it is larger than %d MiB", maxFile>>20)
+	}
+	s.exists, s.mode = true, info.Mode().Perm()
+	s.text, err = os.ReadFile(s.real)
+	return s, err
+}
+
+// Open reads one of the client's files, which need not exist. The project is "" for a file of the user's.
+func (c *Client) Open(p Places, path, project string) (f *File, err error) {
+	f = &File{Client: c, Path: path, places: p, project: project}
+	if f.was, err = read(path); err != nil {
+		return nil, err
+	}
+	if f.doc, err = settings.Parse(c.format, f.was.text); err != nil {
+		return nil, fmt.Errorf("it does not parse: %w", err)
+	}
+	f.Entries = f.entries(f.doc)
+	return f, nil
+}
+
+// Edit adds to what Connect will do. Disconnect takes any edit back from an untouched file; from an
+// edited one, it takes back those that original knows.
+func (f *File) Edit(edits ...settings.Edit) { f.edits = append(f.edits, edits...) }
+
+// A record is what is kept of a connected file: how it would be without Remit, and how Remit left it.
+type record struct {
+	Path    string `json:"path"`
+	Created bool   `json:"created"`
+	Before  []byte `json:"before"`
+	After   []byte `json:"after"`
+}
+
+func (c *Client) records(p Places) string { return filepath.Join(p.Home, "clients", c.Name) }
+
+func (f *File) recordPath() string {
+	return filepath.Join(f.Client.records(f.places), fmt.Sprintf("%.8x.json", sha256.Sum256([]byte(f.Path))))
+}
+
+func readRecord(path string) (r record, err error) {
+	text, err := os.ReadFile(path)
+	if err == nil {
+		err = json.Unmarshal(text, &r)
+	}
+	if err != nil {
+		return r, fmt.Errorf("cannot read the backup %s: %w", path, err)
+	}
+	return r, nil
+}
+
+// Connected lists the client's files that this home has changed.
+func (c *Client) Connected(p Places) (paths []string, err error) {
+	names, err := os.ReadDir(c.records(p))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	for _, name := range names {
+		if filepath.Ext(name.Name()) == ".json" {
+			r, err := readRecord(filepath.Join(c.records(p), name.Name()))
+			if err != nil {
+				return nil, err
+			}
+			paths = append(paths, r.Path)
+		}
+	}
+	return paths, err
+}
+
+// original gives the file as it would be had Remit never changed it, and whether it would not exist.
+func (f *File) original() (doc *settings.Document, absent bool, err error) {
+	r, err := readRecord(f.recordPath())
+	if errors.Is(err, fs.ErrNotExist) || !f.was.exists {
+		return f.doc, !f.was.exists, nil
+	} else if err != nil {
+		return nil, false, err
+	}
+	before, errBefore := settings.Parse(f.Client.format, r.Before)
+	after, errAfter := settings.Parse(f.Client.format, r.After)
+	if err := errors.Join(errBefore, errAfter); err != nil {
+		return nil, false, fmt.Errorf("the backup %s is damaged: %w", f.recordPath(), err)
+	}
+	doc, err = f.doc.Revert(before, after, f.unroute(before, after))
+	return doc, err == nil && r.Created && len(doc.Text()) == 0, err
+}
+
+// A Change is a file's new text, ready to be written.
+type Change struct {
+	Entries []*Entry // as they will be
+
+	file   *File
+	text   []byte
+	remove bool
+	record *record // nil if the old one is to go
+}
+
+// Connect prepares the edits. It gives nil if they change nothing.
+func (f *File) Connect() (*Change, error) {
+	next, err := f.doc.Apply(f.edits)
+	if err != nil || next == f.doc {
+		return nil, err
+	}
+	original, absent, err := f.original()
+	if err == nil {
+		original, err = original.Apply(f.drops)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return f.change(next, &Change{record: &record{f.Path, absent, original.Text(), next.Text()}})
+}
+
+// Disconnect prepares to take back what was connected.
+func (f *File) Disconnect() (*Change, error) {
+	original, absent, err := f.original()
+	if err != nil {
+		return nil, err
+	}
+	return f.change(original, &Change{remove: absent})
+}
+
+func (f *File) change(next *settings.Document, c *Change) (*Change, error) {
+	if f.was.mode&0o200 == 0 && next != f.doc {
+		return nil, errors.New("it is read-only; make it writable first")
+	}
+	c.file, c.text, c.Entries = f, next.Text(), f.entries(next)
+	return c, nil
+}
+
+// Changes reports whether the file itself changes, and not just its backup.
+func (c *Change) Changes() bool { return !bytes.Equal(c.text, c.file.was.text) }
+
+// Write makes the change, unless the client has written the file since it was read. The backup is
+// on disk first, and goes last.
+func (c *Change) Write() error {
+	f := c.file
+	untouched := func() error {
+		if now, err := read(f.Path); err != nil || now.real != f.was.real || !bytes.Equal(now.text, f.was.text) {
+			return errors.Join(err, errors.New("another program has just changed it; try again"))
+		}
+		return nil
+	}
+	err := untouched()
+	if err == nil && c.record != nil {
+		var text []byte
+		if text, err = json.Marshal(c.record); err == nil {
+			err = replace(f.recordPath(), text, 0o600, untouched)
+		}
+	}
+	switch {
+	case err != nil:
+	case c.remove && f.was.exists:
+		err = os.Remove(f.was.real)
+	case !bytes.Equal(c.text, f.was.text):
+		err = replace(f.was.real, c.text, f.was.mode, untouched)
+	}
+	if err == nil && c.record == nil {
+		err = os.RemoveAll(f.recordPath())
+	}
+	if err != nil {
+		return fmt.Errorf("cannot change %s: %w", f.Path, err)
+	}
+	return nil
+}
+
+// replace writes a file in one step, if ready agrees at the last moment.
+func replace(path string, text []byte, mode fs.FileMode, ready func() error) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	draft, err := os.CreateTemp(filepath.Dir(path), ".remit-*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(draft.Name())
+	_, err = draft.Write(text)
+	if err = errors.Join(err, draft.Chmod(mode), draft.Sync(), draft.Close(), ready()); err != nil {
+		return err
+	}
+	return os.Rename(draft.Name(), path)
+}
