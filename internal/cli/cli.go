@@ -40,6 +40,7 @@ type app struct {
 	started  bool // the command line was understood
 
 	reviewing bool // so warnings that only point to a review are left out
+	quiet     bool // so all of the gateway's are
 }
 
 // Main runs the command line, and gives the exit code.
@@ -85,7 +86,7 @@ func (a *app) root() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Set up:", []*cobra.Command{a.connectCommand(), a.disconnectCommand()}},
+		{"Set up:", []*cobra.Command{a.initCommand(), a.connectCommand(), a.disconnectCommand(), a.addCommand(), a.removeCommand(), a.doctorCommand()}},
 		{"Connect agents:", []*cobra.Command{a.mcpCommand(), a.serveCommand(), a.downCommand(), a.taskCommand(), a.keysCommand()}},
 		{"Answer questions:", []*cobra.Command{a.approvalsCommand(), a.approveCommand(), a.denyCommand(), a.reviewCommand()}},
 		{"Follow and take back writes:", []*cobra.Command{a.writesCommand(), a.resolveCommand(), a.undoCommand()}},

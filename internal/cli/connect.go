@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -50,6 +51,8 @@ func (a *app) connectClient(c *clients.Client, how setup.Connection, yes bool) e
 	p, err := a.newPlan()
 	if err != nil {
 		return err
+	} else if strings.Contains(p.Places.Binary, string(filepath.Separator)+"go-build") {
+		return usagef(`a program that "go run" made is soon deleted, so no client could start it; run "go install ./cmd/remit" first`)
 	}
 	project, err := findProject(how.Project)
 	if err != nil {

@@ -77,7 +77,9 @@ func (a *app) connect(ctx context.Context) (c *api.Client, err error) {
 	case status.Version != version.Number:
 		a.warn(fmt.Sprintf(`the running gateway is Remit %s; "remit down" lets %s take over`, status.Version, version.Number))
 	}
-	if status.Observing {
+	if a.quiet {
+		return c, nil
+	} else if status.Observing {
 		a.warn(daemon.ObserveWarning)
 	}
 	for _, warning := range status.Warnings {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -11,8 +12,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"remit/internal/action"
 	"remit/internal/clients"
 	"remit/internal/home"
+	"remit/internal/reach"
 	"remit/internal/setup"
 	"remit/internal/term"
 )
@@ -62,7 +65,7 @@ func (a *app) say(format string, args ...any) {
 }
 
 var stepVerbs = map[setup.Outcome]string{
-	setup.Added: "add", setup.Routed: "route", setup.Repaired: "repair", setup.Restored: "restore",
+	setup.Added: "add", setup.Drafted: "draft", setup.Routed: "route", setup.Repaired: "repair", setup.Restored: "restore",
 	setup.Removed: "remove", setup.Saved: "save", setup.Left: "leave",
 }
 
@@ -90,18 +93,55 @@ func (a *app) showSetup(p *setup.Plan) {
 	}
 }
 
+// showTrial lists a server's tools by their effects.
+func (a *app) showTrial(t setup.Trial) {
+	if t.Problem != "" {
+		a.printf("%s\n", a.style.Bold(t.Server+" did not answer"))
+		a.hang("  ", t.Problem)
+	} else {
+		a.printf("%s\n", a.style.Bold(t.Server+": "+plural(len(t.Tools), "tool")))
+	}
+	tools := slices.SortedStableFunc(slices.Values(t.Tools), func(x, y setup.Tool) int { return cmp.Compare(x.Effect, y.Effect) })
+	guesses := false
+	for _, alike := range reach.GroupBy(tools, func(tool setup.Tool) action.Effect { return tool.Effect }) {
+		var names []string
+		for _, tool := range alike {
+			if names = append(names, tool.Name); tool.Guessed {
+				guesses, names[len(names)-1] = true, tool.Name+"*"
+			}
+		}
+		effect := "unknown"
+		if alike[0].Effect != 0 {
+			effect = alike[0].Effect.String()
+		}
+		a.hang(fmt.Sprintf("  %-9s", effect), strings.Join(names, ", "))
+	}
+	if guesses {
+		a.printf("  %s\n", a.style.Dim("* A guess that rests on the server's own word. Correct it in remit.yaml."))
+	}
+	a.printf("\n")
+}
+
 // A setupReport is a plan, and whether it was carried out.
 type setupReport struct {
 	*setup.Plan
 	Written bool `json:"written"`
 }
 
-// carryOut shows a plan, asks, and writes it. It reports whether anything was changed.
-func (a *app) carryOut(p *setup.Plan, yes bool, question string) (bool, error) {
+// confirm shows a plan, and fails unless the owner agrees to it.
+func (a *app) confirm(p *setup.Plan, yes bool, question string) error {
 	a.prose().showSetup(p)
 	if p.Changes() && !yes && !a.agree(question) {
 		a.warn("nothing was changed; --yes skips the question")
-		return false, errReported
+		return errReported
+	}
+	return nil
+}
+
+// carryOut shows a plan, asks, and writes it. It reports whether anything was changed.
+func (a *app) carryOut(p *setup.Plan, yes bool, question string) (bool, error) {
+	if err := a.confirm(p, yes, question); err != nil {
+		return false, err
 	}
 	err := p.Write()
 	return p.Changes() && err == nil, err

@@ -1,8 +1,6 @@
 package daemon
 
 import (
-	"os"
-
 	"remit/internal/action"
 	"remit/internal/config"
 	"remit/internal/owner/notify"
@@ -11,7 +9,7 @@ import (
 func (g *gateway) startNotifier() *notify.Notifier {
 	return notify.Start(notify.Options{
 		Config:   func() config.Notify { return g.config.Load().Notify },
-		Vars:     config.Vars{UserHome: g.places.UserHome, Home: g.Home.Dir, LookupEnv: os.LookupEnv},
+		Vars:     config.Vars{UserHome: g.places.UserHome, Home: g.Home.Dir, LookupEnv: g.Home.LookupEnv},
 		Redactor: &g.redactor, Report: g.notices.tell, Link: g.cardLink,
 	})
 }

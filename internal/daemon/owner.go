@@ -37,6 +37,7 @@ func (g *gateway) listenOwner(ctx context.Context) error {
 	}}
 	service.Routes(mux)
 	api.Check.Handle(mux, api.Analyst{Service: service, DB: g.db}.Check)
+	api.ExamineStore.Handle(mux, func(ctx context.Context, _ api.None) (api.None, error) { return api.None{}, g.db.Check(ctx) })
 	api.GetStatus.Handle(mux, g.status)
 	api.Down.Handle(mux, g.down)
 	api.Notices.Handle(mux, func(ctx context.Context, _ api.None) iter.Seq2[string, error] {

@@ -1,7 +1,9 @@
 package home
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -27,12 +29,19 @@ func (h Home) EnvironmentFile() string { return h.path("environment") }
 // Environment gives the base environment of the gateway and its servers. It is saved from the
 // first process that asks, so that it does not depend on which client starts the gateway.
 func (h Home) Environment() (map[string]string, error) {
-	path := h.EnvironmentFile()
-	if err := h.createOnce(path, currentEnvironment()); err != nil {
+	if err := h.createOnce(h.EnvironmentFile(), currentEnvironment()); err != nil {
 		return nil, err
 	}
+	return h.PlannedEnvironment()
+}
+
+// PlannedEnvironment gives what Environment would, and saves nothing.
+func (h Home) PlannedEnvironment() (map[string]string, error) {
+	path := h.EnvironmentFile()
 	text, err := os.ReadFile(path)
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) {
+		text = currentEnvironment()
+	} else if err != nil {
 		return nil, err
 	}
 	env := map[string]string{}

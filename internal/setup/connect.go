@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -25,14 +24,10 @@ func (p *Plan) open(c *clients.Client, project string) (files []*clients.File) {
 	if paths == nil {
 		paths = []string{c.FirstFile(p.Places)}
 	}
-	return append(p.read(c, paths, ""), p.readProject(c, project)...)
-}
-
-func (p *Plan) readProject(c *clients.Client, project string) []*clients.File {
-	if project == "" {
-		return nil
+	if files = p.read(c, paths, ""); project != "" {
+		files = append(files, p.read(c, c.ProjectFiles(p.Places, project), project)...)
 	}
-	return p.read(c, c.ProjectFiles(p.Places, project), project)
+	return files
 }
 
 func (p *Plan) read(c *clients.Client, paths []string, project string) (files []*clients.File) {
@@ -46,6 +41,11 @@ func (p *Plan) read(c *clients.Client, paths []string, project string) (files []
 	return files
 }
 
+// glance is read for files whose faults are beside the point.
+func (p *Plan) glance(c *clients.Client, paths []string, project string) []*clients.File {
+	return (&Plan{Places: p.Places}).read(c, paths, project)
+}
+
 // ours reports whether an entry runs this home's servers.
 func (p *Plan) ours(e *clients.Entry) bool {
 	if e.Route == nil || e.Route.AdHoc {
@@ -53,6 +53,19 @@ func (p *Plan) ours(e *clients.Entry) bool {
 	}
 	h, err := home.Find(e.Route.Home)
 	return e.Route.Home == "" && p.Places.DefaultHome || err == nil && h == p.home
+}
+
+// Guards reports whether a client is connected, with no entry left that connecting would route.
+func (p *Plan) Guards(c *clients.Client) (connected bool) {
+	for _, f := range p.glance(c, c.UserFiles(p.Places), "") {
+		for _, e := range f.Entries {
+			if _, err := e.Server(); err == nil && e.Route == nil && !e.Off {
+				return false
+			}
+			connected = connected || p.ours(e)
+		}
+	}
+	return connected
 }
 
 // Connect routes each of a client's entries through Remit. A client with none gets one for all servers.
@@ -88,7 +101,7 @@ func (p *Plan) Connect(c *clients.Client, how Connection) error {
 			offered = append(offered, server)
 		}
 	}
-	others := slices.DeleteFunc(slices.Sorted(maps.Keys(p.Config.Config.Servers)), func(name string) bool {
+	others := slices.DeleteFunc(p.Names(), func(name string) bool {
 		return slices.Contains(offered, name) || slices.Contains(names, name)
 	})
 	if len(p.Config.Config.Servers) == 0 {
@@ -135,7 +148,11 @@ func (p *Plan) route(f *clients.File, e *clients.Entry) (server string, routed b
 		return "", false
 	}
 	p.step(f.Path, label(e, p.Places), Routed, p.commandLine(f.Route(e, server)))
-	if s := p.Config.Config.Servers[server]; s.URL != "" && len(s.Headers) == 0 {
+	s := p.Config.Config.Servers[server]
+	if s.Profile == "" && len(p.Config.Config.Policy.Spec.Servers[server].Tools) == 0 {
+		p.note(`A tool with no contract asks each time. "remit init" drafts the contracts.`)
+	}
+	if s.URL != "" && len(s.Headers) == 0 {
 		p.note("If %s signs in to %s through a browser, Remit cannot use that sign-in; connect with --skip %[2]s.", f.Client.Title, e.Name)
 	}
 	return server, true
@@ -192,7 +209,7 @@ func label(e *clients.Entry, places clients.Places) string {
 // MentionProject notes the entries in a project's own files, which are changed only on request:
 // a repository wrote them, and others share them.
 func (p *Plan) MentionProject(c *clients.Client, project string) {
-	for _, f := range (&Plan{Places: p.Places}).readProject(c, project) {
+	for _, f := range p.glance(c, c.ProjectFiles(p.Places, project), project) {
 		if slices.ContainsFunc(f.Entries, func(e *clients.Entry) bool { return e.Route == nil && !e.Off }) {
 			p.note(`%s has servers that bypass Remit. "remit connect %s --project ." routes them too.`, p.Places.Short(f.Path), c.Name)
 		}

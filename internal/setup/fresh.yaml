@@ -12,4 +12,6 @@ autonomy: write
 rules:
   - deny: "*"
     reason: This is a well-known place for credentials.
-    paths: [CREDENTIAL_FILES]
+    paths: [
+CREDENTIAL_FILES
+    ]

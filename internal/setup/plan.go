@@ -15,6 +15,7 @@ import (
 	"remit/internal/config/edit"
 	"remit/internal/home"
 	"remit/internal/policy"
+	"remit/internal/term"
 )
 
 //go:embed fresh.yaml
@@ -22,7 +23,9 @@ var fresh string
 
 // freshConfig is the config that set-up begins from. It takes the default's place, so it repeats its rule.
 func freshConfig() []byte {
-	return []byte(strings.Replace(fresh, "CREDENTIAL_FILES", `"`+strings.Join(policy.CredentialFiles, `", "`)+`"`, 1))
+	const indent = "      "
+	lines := term.Wrap(`"`+strings.Join(policy.CredentialFiles, `", "`)+`"`, 110)
+	return []byte(strings.Replace(fresh, "CREDENTIAL_FILES", indent+strings.Join(lines, "\n"+indent), 1))
 }
 
 // An Outcome is what a step does.
@@ -31,6 +34,7 @@ type Outcome string
 // The outcomes.
 const (
 	Added    Outcome = "added"
+	Drafted  Outcome = "drafted"
 	Routed   Outcome = "routed"
 	Repaired Outcome = "repaired"
 	Restored Outcome = "restored"
@@ -49,17 +53,19 @@ type Step struct {
 
 // A Plan is a change to any number of files.
 type Plan struct {
-	Steps  []Step   `json:"steps"`
-	Notes  []string `json:"notes"`
-	Faults []string `json:"faults"` // of files that are left alone
+	Steps   []Step   `json:"steps"`
+	Notes   []string `json:"notes"`
+	Faults  []string `json:"faults"` // of files that are left alone
+	Servers []Trial  `json:"servers,omitempty"`
 
 	Places clients.Places `json:"-"`
 	Config *edit.File     `json:"-"` // nil in a plan that leaves the home alone
 
-	home    home.Home
-	keep    map[string]string // credentials, by their paths in the home
-	discard []string          // likewise
-	changes []*clients.Change
+	home     home.Home
+	keep     map[string]string // credentials, by their paths in the home
+	discard  []string          // likewise
+	changes  []*clients.Change
+	removing bool // so the clients change first
 }
 
 // New begins a plan from the home's config.
@@ -97,7 +103,7 @@ func (p *Plan) Write() error {
 	}
 	switch {
 	case p.Config == nil:
-	case p.discard != nil:
+	case p.removing:
 		order = append(order, p.writeHome)
 	default:
 		order = slices.Insert(order, 0, p.writeHome)
@@ -126,6 +132,7 @@ func (p *Plan) writeHome() error {
 	var err error
 	for _, name := range p.discard {
 		err = errors.Join(err, os.RemoveAll(filepath.Join(p.home.Dir, name)))
+		_ = os.Remove(filepath.Dir(filepath.Join(p.home.Dir, name))) // if that was its last file
 	}
 	return err
 }

@@ -39,7 +39,7 @@ var ownTools = map[string]ownTool{
 	},
 	gate.PlanTool: {
 		description: fmt.Sprintf(`Submit up to %d tool calls that the user should approve together, such as a batch of bookings. `, gate.MaxPlan) +
-			`They see one table and approve all or some. The calls then run in order, each once, and you get every result.`,
+			`They see one table and approve all or some. Those that may run then do so in order, each once, passing over the rest, and you get every result.`,
 		properties: `"calls":{"type":"array","items":{"type":"object","properties":{"tool":{"type":"string"},"arguments":{"type":"object"}},"required":["tool"]}},` +
 			`"reason":{"type":"string"}`,
 		required: `"calls"`,

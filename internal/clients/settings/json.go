@@ -35,6 +35,9 @@ func parseJSON(text []byte, eol string) (hujson.Value, error) {
 	}
 	root, err := hujson.Parse(slices.Concat(text, []byte(eol)))
 	if err != nil {
+		if len(text) > 0 && !bytes.HasSuffix(text, []byte("\n")) {
+			text = slices.Concat(text, []byte(eol))
+		}
 		if empty, err := hujson.Parse(slices.Concat(text, []byte("{}"+eol+eol))); err == nil {
 			return empty, nil // there was nothing but space and comments
 		}

@@ -40,6 +40,9 @@ func Open(path string, fresh []byte, places policy.Places) (f *File, err error) 
 // Changed reports whether Write has something to write.
 func (f *File) Changed() bool { return !bytes.Equal(f.text, f.was.text) }
 
+// Mentions reports whether some text stands anywhere in the file.
+func (f *File) Mentions(text string) bool { return bytes.Contains(f.text, []byte(text)) }
+
 // Write saves the changes in one step. It closes the file to others, since entries can hold credentials.
 func (f *File) Write() error {
 	if !f.Changed() {

@@ -104,6 +104,7 @@ type Analyst struct {
 
 // Check analyses afresh, which is quick. The stored analysis serves only to show what has changed.
 func (a Analyst) Check(ctx context.Context, r CheckRequest) (out Checked, err error) {
+	a.Reload()
 	var now *policy.Task
 	if r.Task != "" {
 		t, err := a.task(ctx, Who{Task: r.Task})

@@ -37,6 +37,8 @@ func (s *Service) Routes(mux *http.ServeMux) {
 	Answer.Handle(mux, s.answer)
 	Review.Handle(mux, s.review)
 	DraftContracts.Handle(mux, s.draftContracts)
+	ExamineServer.Handle(mux, s.examineServer)
+	ForgetServer.Handle(mux, s.forgetServer)
 	Labels.Handle(mux, s.labels)
 	Release.Handle(mux, s.release)
 	Trust.Handle(mux, s.trust)

@@ -9,6 +9,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"remit/internal/gate/audit"
 	"remit/internal/store"
 	"remit/internal/wire"
 )
@@ -141,4 +142,18 @@ func outline(b *strings.Builder, path string, v jsontext.Value) {
 		v = jsontext.Value(`"` + strings.ReplaceAll(wire.Text(v), "\n", "\n    ") + `"`)
 	}
 	fmt.Fprintf(b, "%s: %s\n", strings.TrimPrefix(path, "."), v)
+}
+
+// Forget drops a server's pins, so that another server of its name is seen for the first time.
+func (p *Pins) Forget(name, owner string) error {
+	return p.db.Write(func(tx *store.Tx) error {
+		result, err := tx.Exec("DELETE FROM pins WHERE server = $1", name)
+		if err != nil {
+			return err
+		} else if n, err := result.RowsAffected(); err != nil || n == 0 {
+			return err
+		}
+		tx.OnCommit(func() { p.accepted.Add(1) })
+		return p.log.Append(tx, p.log.Event(audit.Event{Name: "unpinned", User: owner, Subject: name, Text: "Removed."}))
+	})
 }

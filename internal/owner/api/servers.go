@@ -1,0 +1,68 @@
+package api
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"remit/internal/action"
+	"remit/internal/policy"
+	"remit/internal/upstream/pin"
+)
+
+// What set-up asks of a gateway.
+const (
+	ExamineServer Endpoint[ServerRequest, Health] = "/servers/examine"
+	ForgetServer  Endpoint[ServerRequest, None]   = "/servers/forget"
+	ExamineStore  Endpoint[None, None]            = "/store/examine"
+)
+
+// StartPatience is how long set-up waits for a server, whose first start may download it.
+const StartPatience = 2 * time.Minute
+
+// A ServerRequest names a server, and the project for which it is started.
+type ServerRequest struct {
+	Server  string `json:"server"`
+	Project string `json:"project"`
+}
+
+// Health counts the tools of a server that has answered.
+type Health struct {
+	Tools        int `json:"tools"`
+	Held         int `json:"held"`
+	Uncontracted int `json:"uncontracted"`
+}
+
+func (s *Service) examineServer(ctx context.Context, r ServerRequest) (h Health, err error) {
+	s.Reload()
+	cfg := s.Config()
+	entry := cfg.Servers[r.Server]
+	if entry == nil {
+		return h, UnknownServer(cfg, r.Server)
+	}
+	instance, err := s.Pool.Instance(entry, &policy.Task{ID: "review", Project: r.Project})
+	if err != nil {
+		return h, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, StartPatience)
+	defer cancel()
+	offer, err := instance.Offer(ctx)
+	if err != nil {
+		return h, err
+	}
+	for _, it := range offer.Items(pin.Tool) {
+		if h.Tools++; it.As(entry).Tool.Held {
+			h.Held++
+		} else if !cfg.Policy.Contract(action.Action{Server: r.Server, Name: it.Name}, it.Tool).Declared {
+			h.Uncontracted++
+		}
+	}
+	return h, nil
+}
+
+func (s *Service) forgetServer(_ context.Context, r ServerRequest) (None, error) {
+	if s.Reload(); s.Config().Servers[r.Server] != nil {
+		return None{}, fmt.Errorf("%s is in the policy in force, so its pins stay", r.Server)
+	}
+	return None{}, s.Pool.Pins.Forget(r.Server, s.owner())
+}

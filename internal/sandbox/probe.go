@@ -1,0 +1,47 @@
+// Package sandbox finds out whether this machine can confine a program.
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"strings"
+	"time"
+)
+
+// An Obstacle says why there is no sandbox, and what would give one.
+type Obstacle struct{ Why, Remedy string }
+
+const (
+	probeTime      = 10 * time.Second
+	appArmorSwitch = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns"
+)
+
+// Probe starts an empty sandbox, since only that shows that the kernel allows one. It gives nil if that works.
+func Probe(ctx context.Context) *Obstacle {
+	if runtime.GOOS != "linux" {
+		return &Obstacle{"Remit knows no sandbox on " + runtime.GOOS, "Use your client's own sandbox, or a Linux container."}
+	}
+	program, err := exec.LookPath("bwrap")
+	if err != nil {
+		return &Obstacle{"bubblewrap is not installed", `Install the package "bubblewrap".`}
+	}
+	ctx, cancel := context.WithTimeout(ctx, probeTime)
+	defer cancel()
+	out, err := exec.CommandContext(ctx, program, "--unshare-all", "--die-with-parent", "--cap-drop", "ALL",
+		"--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", program, "--version").CombinedOutput()
+	if err == nil {
+		return nil
+	}
+	o := &Obstacle{
+		fmt.Sprintf("bubblewrap cannot start a sandbox (%v): %.200s", err, strings.TrimSpace(string(out))),
+		"Allow unprivileged user namespaces. In a container, that is a setting of the container's.",
+	}
+	if setting, _ := os.ReadFile(appArmorSwitch); strings.TrimSpace(string(setting)) == "1" {
+		o.Remedy = fmt.Sprintf(`AppArmor restricts user namespaces. As root, put "abi <abi/4.0>, profile bwrap %s flags=(unconfined) { userns, }" `+
+			`in /etc/apparmor.d/bwrap, and run "systemctl reload apparmor".`, program)
+	}
+	return o
+}
