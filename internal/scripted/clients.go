@@ -1,5 +1,17 @@
 package scripted
 
+import (
+	"context"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+)
+
+// Clients holds each kind of Client by its name.
+var Clients = map[string]func(url string) Client{"codex": Codex, "gemini": Gemini, "opencode": OpenCode}
+
 // A Client says how to run a real client once, unattended, against a Model.
 type Client struct {
 	// Name is the program's, and the one that "remit connect" takes.
@@ -10,6 +22,26 @@ type Client struct {
 	Env []string
 	// Files are the settings to write, by their path under that HOME.
 	Files map[string]string
+}
+
+// Install writes the client's settings under a folder that will be its HOME.
+func (c Client) Install(home string) error {
+	for name, text := range c.Files {
+		path := filepath.Join(home, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Command prepares one run in a project. Of the caller's variables the client gets only env, which
+// must hold PATH and the HOME given to Install. No setting stops all of a client's own requests, so
+// run it where only loopback can be reached.
+func (c Client) Command(ctx context.Context, project string, env []string, prompt string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, c.Name, slices.Concat(c.Args, []string{prompt})...)
+	cmd.Dir, cmd.Env = project, slices.Concat(env, c.Env)
+	return cmd
 }
 
 // Codex is Codex with its model at a URL such as http://127.0.0.1:8000.
