@@ -163,15 +163,15 @@ func TestAClientWithNoSettingsGetsAFileAndLosesItAgain(t *testing.T) {
 func TestALinkedClientFileStaysALink(t *testing.T) {
 	w := newWorld(t)
 	path, before := w.install("cursor", w.mock("shop", script{}), "\n")
-	real := filepath.Join(w.dir, "dotfiles.json")
-	must(t, os.Rename(path, real))
-	must(t, os.Symlink(real, path))
+	kept := filepath.Join(w.dir, "dotfiles.json")
+	must(t, os.Rename(path, kept))
+	must(t, os.Symlink(kept, path))
 	w.remit("connect", "cursor", "--yes").ok()
-	contains(t, w.read(real), "--agent")
+	contains(t, w.read(kept), "--agent")
 	w.remit("disconnect", "cursor", "--yes").ok()
 	target, err := os.Readlink(path)
 	must(t, err)
-	equal(t, []string{target, w.read(real)}, []string{real, before})
+	equal(t, []string{target, w.read(kept)}, []string{kept, before})
 }
 
 func TestAProjectsEntriesAreRoutedOnlyOnRequest(t *testing.T) {

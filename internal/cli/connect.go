@@ -57,7 +57,8 @@ func (a *app) connectClient(c *clients.Client, how setup.Connection, yes bool) e
 	project, err := findProject(how.Project)
 	if err != nil {
 		return err
-	} else if how.Project == "" {
+	}
+	if how.Project == "" {
 		p.MentionProject(c, project)
 	} else {
 		how.Project = project

@@ -233,11 +233,12 @@ func Disconnect(c *clients.Client, h home.Home, places clients.Places) (*Plan, e
 		steps := len(p.Steps)
 		for _, e := range f.Entries {
 			at := slices.IndexFunc(change.Entries, func(next *clients.Entry) bool { return next.Name == e.Name && next.Project == e.Project })
-			if at < 0 {
+			switch {
+			case at < 0:
 				p.step(f.Path, label(e, places), Removed, "")
-			} else if e.Route != nil && change.Entries[at].Route == nil {
+			case e.Route != nil && change.Entries[at].Route == nil:
 				p.step(f.Path, label(e, places), Restored, "it reaches its server directly again")
-			} else if p.ours(e) {
+			case p.ours(e):
 				p.step(f.Path, label(e, places), Left, notOurs)
 			}
 		}

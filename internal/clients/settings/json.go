@@ -152,12 +152,13 @@ func (j jsonEditor) remove(o *hujson.Object, i int, indent string) {
 	m := o.Members[i]
 	o.Members = slices.Delete(o.Members, i, i+1)
 	following := &o.AfterExtra
-	if i < len(o.Members) {
+	switch {
+	case i < len(o.Members):
 		following = &o.Members[i].Name.BeforeExtra
-	} else if i > 0 && m.Value.AfterExtra == nil { // there was no trailing comma, and must be none now
+	case i > 0 && m.Value.AfterExtra == nil: // there was no trailing comma, and must be none now
 		last := &o.Members[i-1].Value
 		m.Name.BeforeExtra, last.AfterExtra = slices.Concat(last.AfterExtra, m.Name.BeforeExtra), nil
-	} else if i > 0 && o.Members[i-1].Value.AfterExtra == nil {
+	case i > 0 && o.Members[i-1].Value.AfterExtra == nil:
 		o.Members[i-1].Value.AfterExtra = hujson.Extra{}
 	}
 	lead := m.Name.BeforeExtra
