@@ -38,6 +38,15 @@ const (
 // Kinds lists every kind but ToolCall.
 var Kinds = []Kind{ResourceList, TemplateList, ResourceRead, ResourceSubscribe, PromptGet, Completion, Sampling, Elicitation}
 
+// The servers that stand for a client's own tools, and for the network.
+const (
+	Host = "host"
+	Net  = "net"
+)
+
+// BuiltIn reports whether the action has no MCP server behind it.
+func (a Action) BuiltIn() bool { return a.Server == Host || a.Server == Net }
+
 // Local is the action's name within its server.
 func (a Action) Local() string {
 	if a.Kind == ToolCall {

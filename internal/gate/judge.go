@@ -59,7 +59,7 @@ func (g *Gate) judge(ctx context.Context, v *visit, decide decider) *judgement {
 		return j
 	}
 	err := ErrUnknown
-	if server := j.config.Servers[v.Action.Server]; v.local {
+	if server := j.config.Servers[v.Action.Server]; v.local || v.Action.BuiltIn() {
 		err = nil
 	} else if server != nil {
 		j.target, err = g.runner.Find(ctx, server, j.task, j.policy.Underlying(v.Action))

@@ -12,7 +12,7 @@ import (
 )
 
 // reserved are the servers that stand for a client's own tools and for the network.
-var reserved = []string{"host", "net"}
+var reserved = []string{action.Host, action.Net}
 
 // lintRules reports rules that can never match. A misspelt deny protects nothing, so it is an error.
 func (p *Policy) lintRules(found *problems) {

@@ -16,6 +16,8 @@ type Task struct {
 	Agent   string
 	Project string
 	Labels  action.Labels
+	// Sandboxed says that "remit run" confines the programs behind it.
+	Sandboxed bool
 
 	// Halt says why the task, or an ancestor, may make no call now. Nil if it may.
 	Halt      *action.Cause

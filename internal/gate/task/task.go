@@ -76,6 +76,7 @@ type State struct {
 	Labels     action.Labels  `json:"labels,omitzero"`
 	Followed   map[string]int `json:"followed,omitempty"`
 	Generation int            `json:"generation,omitzero"`
+	Sandboxed  bool           `json:"sandboxed,omitzero"`
 }
 
 // A Status is what the owner, or a stop criterion, has made of a task.
@@ -155,7 +156,7 @@ func (t *Task) now() *policy.Task {
 	root := &t.Root().state
 	now := &policy.Task{
 		ID: t.ID, Root: t.Root().ID, Agent: t.Agent, Project: t.Project, Grant: t.grant, Consent: t.consent,
-		Labels: root.Labels, Followed: root.Followed, Generation: root.Generation,
+		Labels: root.Labels, Followed: root.Followed, Generation: root.Generation, Sandboxed: root.Sandboxed,
 	}
 	for level := t; level != nil; level = level.Parent {
 		s := &level.state

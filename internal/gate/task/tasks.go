@@ -50,9 +50,9 @@ func New(db *store.DB, log *audit.Log) *Tasks {
 }
 
 // firstLabels are those with which a tree begins. Remit cannot see all that the model behind a
-// standing task has read.
+// standing task has read, nor what a sandboxed program reads.
 func (t *Task) firstLabels() action.Labels {
-	if t.Standing {
+	if t.Standing || t.state.Sandboxed {
 		return action.Labels{Influenced: true, Class: action.Private}
 	}
 	return action.Labels{Class: action.Public}
