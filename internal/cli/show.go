@@ -3,15 +3,17 @@ package cli
 import (
 	"fmt"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"remit/internal/action"
+	"remit/internal/owner/words"
 	"remit/internal/term"
-	"remit/internal/wire"
 )
+
+// Words that most commands use.
+var roughly, ago, plural, clip, scopeLines = words.Roughly, words.Ago, words.Plural, words.Clip, words.ScopeLines
 
 const fieldIndent = "           "
 
@@ -53,25 +55,9 @@ const (
 
 // outline gives arguments as lines of "name: value". Unless whole is set, long ones are cut.
 func outline(arguments jsontext.Value, whole bool) (lines []string, cut bool) {
-	var walk func(name string, v jsontext.Value)
-	walk = func(name string, v jsontext.Value) {
-		members, _ := wire.ParseObject(v)
-		items, _ := wire.ParseArray(v)
-		for _, m := range members {
-			walk(strings.TrimPrefix(name+"."+m.Name, "."), m.Value)
-		}
-		for i, item := range items {
-			walk(fmt.Sprintf("%s[%d]", name, i), item)
-		}
-		if len(members)+len(items) > 0 {
-			return
-		} else if !whole && len(lines) > briefItems {
-			cut = true
-			return
-		}
-		text := string(v)
-		if v.Kind() == '"' && len(v) > 2 {
-			text = wire.Text(v)
+	for name, text := range words.Fields(arguments) {
+		if !whole && len(lines) > briefItems {
+			return lines, true
 		}
 		value, long := block(text, whole)
 		if cut = cut || long; len(value) == 1 {
@@ -80,10 +66,9 @@ func outline(arguments jsontext.Value, whole bool) (lines []string, cut bool) {
 			lines = append(append(lines, name+":"), quoted(value)...)
 		}
 	}
-	if members, _ := wire.ParseObject(arguments); len(members) == 0 {
+	if lines == nil {
 		return []string{"no arguments"}, false
 	}
-	walk("", arguments)
 	return lines, cut
 }
 
@@ -109,34 +94,6 @@ func quoted(lines []string) (marked []string) {
 	return marked
 }
 
-// roughly gives a duration as a person would say it.
-func roughly(d time.Duration) string {
-	switch {
-	case d < 90*time.Second:
-		return fmt.Sprintf("%.0f s", max(0, d.Seconds()))
-	case d < 90*time.Minute:
-		return fmt.Sprintf("%.0f min", d.Minutes())
-	case d < 48*time.Hour:
-		return fmt.Sprintf("%.0f h", d.Hours())
-	}
-	return fmt.Sprintf("%.0f days", d.Hours()/24)
-}
-
-// ago gives a past time as a person would say it.
-func ago(t time.Time) string {
-	if d := time.Since(t); d >= 5*time.Second {
-		return roughly(d) + " ago"
-	}
-	return "just now"
-}
-
 func (a *app) verdict(v action.Verdict) string {
 	return []func(string) string{action.Deny: a.style.Red, action.Ask: a.style.Yellow, action.Allow: a.style.Green}[v](v.String())
-}
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

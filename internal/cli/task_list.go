@@ -10,7 +10,6 @@ import (
 
 	"remit/internal/gate/task"
 	"remit/internal/owner/api"
-	"remit/internal/policy"
 	"remit/internal/term"
 )
 
@@ -88,25 +87,6 @@ func (a *app) showRequests(t task.Info) {
 			a.printf("  %s\n", a.style.Dim(fmt.Sprintf("remit task extend %s --request %d", t.ID, r.Number)))
 		}
 	}
-}
-
-// scopeLines gives the limits that a brief sets, one key to a line.
-func scopeLines(b policy.Brief) (lines []string) {
-	for _, list := range []struct {
-		key   string
-		items []string
-	}{{"tools", b.Tools}, {"paths", b.Paths}, {"hosts", b.Hosts}, {"recipients", b.Recipients}, {"sources", b.Sources}, {"forbid", b.Forbid}} {
-		if list.items != nil {
-			lines = append(lines, list.key+": "+cmp.Or(strings.Join(list.items, ", "), "none"))
-		}
-	}
-	if b.Autonomy != 0 {
-		lines = append(lines, "autonomy: "+b.Autonomy.String())
-	}
-	if !b.Stop.IsZero() {
-		lines = append(lines, "stop: "+b.Stop.String())
-	}
-	return lines
 }
 
 func (a *app) completeTasks(cmd *cobra.Command, given []string, _ string) (ids []string, _ cobra.ShellCompDirective) {

@@ -13,6 +13,7 @@ import (
 
 	"remit/internal/gate/audit"
 	"remit/internal/owner/api"
+	"remit/internal/owner/words"
 	"remit/internal/term"
 )
 
@@ -39,7 +40,7 @@ func (a *app) taskShowCommand() *cobra.Command {
 			}
 			f := t.Timeline()
 			f.Last = last
-			entries := causesFirst(api.Log.Call(cmd.Context(), c, f))
+			entries := words.CausesFirst(api.Log.Call(cmd.Context(), c, f))
 			if a.json {
 				return a.showTaskJSON(t, entries)
 			}
@@ -105,7 +106,7 @@ func (a *app) showTask(t api.Shown) {
 		if c.Extends {
 			verb = "extended by "
 		}
-		changes = append(changes, c.Time.Local().Format("Jan 02 15:04 ")+verb+changeWords(c.Brief))
+		changes = append(changes, c.Time.Local().Format("Jan 02 15:04 ")+verb+words.ChangeWords(c.Brief))
 	}
 	a.wrapped("Changes", latest(changes)...)
 	a.wrapped("Status", strings.TrimSuffix(t.Status+": "+t.Reason, ": "))

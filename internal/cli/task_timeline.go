@@ -3,46 +3,16 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"iter"
 	"strings"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"remit/internal/action"
 	"remit/internal/gate/audit"
 	"remit/internal/gate/task"
 	"remit/internal/owner/report"
-	"remit/internal/policy"
+	"remit/internal/owner/words"
 	"remit/internal/term"
 )
-
-// causesFirst puts a read before the rise in labels that it caused. The log has them the other way
-// round, since labels are stored before a result is released and a read is recorded with its result.
-func causesFirst(entries iter.Seq2[audit.Entry, error]) iter.Seq2[audit.Entry, error] {
-	return func(yield func(audit.Entry, error) bool) {
-		var held *audit.Entry
-		for e, err := range entries {
-			if held != nil {
-				earlier := *held
-				if held = nil; err == nil && e.Event == "" && e.Task == earlier.Task && e.Tool == earlier.Tool && !e.Time.After(earlier.Time) {
-					earlier, e = e, earlier
-				}
-				if !yield(earlier, nil) {
-					return
-				}
-			}
-			if err == nil && e.Event == "labels_raised" {
-				held = &e
-			} else if !yield(e, err) {
-				return
-			}
-		}
-		if held != nil {
-			yield(*held, nil)
-		}
-	}
-}
 
 // timelineEntry gives an entry as its time, a word, what happened, and notes below that.
 func (a *app) timelineEntry(t task.Info, e audit.Entry) string {
@@ -50,10 +20,10 @@ func (a *app) timelineEntry(t task.Info, e audit.Entry) string {
 	if e.Code == action.OwnTool {
 		return "" // its event says more
 	}
-	word, text := eventWords(e)
+	word, text := words.EventWords(e)
 	paint, notes := a.style.Dim, []string(nil)
 	if e.Event == "" {
-		word, notes = callWord(e), callNotes(e)
+		word, notes = words.CallWord(e), words.CallNotes(e)
 		text = e.Tool + " " + cmp.Or(report.Targets(e, t.Project), clip(string(e.Arguments), 60))
 		if e.Number > 0 {
 			text = fmt.Sprintf("#%d %s", e.Number, text)
@@ -72,106 +42,4 @@ func (a *app) timelineEntry(t task.Info, e audit.Entry) string {
 		lines += a.style.Dim(term.Hang(strings.Repeat(" ", indent+2), indent+2, note))
 	}
 	return lines
-}
-
-func clip(text string, characters int) string {
-	if cut := fmt.Sprintf("%.*s", characters, text); cut != text {
-		return cut + "…"
-	}
-	return text
-}
-
-func callWord(e audit.Entry) string {
-	switch {
-	case !e.LetThrough() && e.Verdict == action.Ask:
-		return "asked"
-	case !e.LetThrough():
-		return "refused"
-	case e.Outcome != nil && e.State == audit.Duplicate:
-		return "repeat"
-	case e.Outcome != nil && (e.State == audit.Queued || e.State == audit.Dequeued):
-		return "queued"
-	case !e.Sent():
-		return "not sent"
-	case e.Outcome == nil || e.State == audit.Unconfirmed:
-		return "sent"
-	case e.State == audit.Failed || e.State == audit.NotDone:
-		return "failed"
-	}
-	return "ran"
-}
-
-// shownCauses is how many of a decision's causes the timeline gives.
-const shownCauses = 3
-
-func callNotes(e audit.Entry) (notes []string) {
-	switch {
-	case e.Code == action.Lookup:
-		notes = append(notes, "Remit's own lookup, for a contract.")
-	case e.Code == action.Undo:
-		notes = append(notes, "Your undo, as "+e.Write+".")
-	case e.Code == action.AlreadyRan:
-		notes = append(notes, "Not sent: the write "+e.Write+" answered for it.")
-	case e.Code == action.Approved:
-		notes = append(notes, "You approved it as "+e.Approval+".")
-	case e.LetThrough() && e.Verdict != action.Allow:
-		notes = append(notes, "Let through by observe mode, against the verdict "+e.Verdict.String()+".")
-	case e.Verdict == action.Ask:
-		notes = append(notes, "Approval "+e.Approval+".")
-	}
-	for i, cause := range e.Causes {
-		if e.Code != action.Approved && i < shownCauses {
-			notes = append(notes, fmt.Sprintf("%s (%s)", clip(cause.Text, 500), cause.Code))
-		}
-	}
-	if callWord(e) == "sent" {
-		notes = append(notes, "Unconfirmed: no answer is on record, so it may or may not have taken effect.")
-	}
-	if e.Outcome != nil && e.Error != "" {
-		notes = append(notes, "Error: "+clip(e.Error, 500))
-	}
-	return notes
-}
-
-func eventWords(e audit.Entry) (word, text string) {
-	said := clip(e.Text, 500)
-	switch e.Event {
-	case "task_started":
-		return "started", cmp.Or(said, "A standing task.")
-	case "task_delegated":
-		return "delegated", "by " + e.Subject + ": " + said
-	case "labels_raised":
-		return "labels", "now " + e.Subject + ": " + said
-	case "approved", "denied", "approval_void", "result_collected":
-		word = strings.TrimPrefix(strings.TrimPrefix(e.Event, "approval_"), "result_")
-		return word, strings.TrimSuffix(e.Tool+", approval "+e.Subject+": "+said, ": ")
-	case "task_narrowed":
-		return "narrowed", "to " + storedChange(e.Text)
-	case "task_extended":
-		return "extended", "by " + storedChange(e.Text)
-	case "task_paused", "task_resumed", "task_stopped", "task_fresh":
-		return strings.TrimPrefix(e.Event, "task_"), strings.TrimSuffix("by "+cmp.Or(e.User, "Remit")+": "+said, ": ")
-	case "more_requested":
-		return "requested", storedChange(e.Subject) + ". The agent says: " + said
-	case "report_filed":
-		return "reported", strings.TrimSuffix(e.Subject+". The agent says: "+said, ". The agent says: ")
-	}
-	return "event", strings.Join(strings.Fields(e.Event+" "+e.Tool+" "+e.Subject+" "+said), " ")
-}
-
-// storedChange words a brief as an event holds it. One that the log cut short stays as it is.
-func storedChange(text string) string {
-	var b policy.Brief
-	if json.Unmarshal([]byte(text), &b) == nil {
-		text = changeWords(b)
-	}
-	return clip(text, 500)
-}
-
-func changeWords(b policy.Brief) string {
-	lines := scopeLines(b)
-	if b.Goal != "" {
-		lines = append(lines, "goal: "+b.Goal)
-	}
-	return cmp.Or(strings.Join(lines, "; "), "nothing in particular")
 }
