@@ -29,6 +29,7 @@ type Config struct {
 	Mode      policy.Mode
 	Approvals Approvals
 	Notify    Notify
+	Console   Console
 	Servers   map[string]*Server
 	Project   *Project // nil unless a project's own file is on top
 	Warnings  []string // each with its line and column

@@ -28,6 +28,7 @@ type file struct {
 	Autonomy  autonomy                      `yaml:"autonomy"`
 	Approvals Approvals                     `yaml:"approvals"`
 	Notify    Notify                        `yaml:"notify"`
+	Console   Console                       `yaml:"console"`
 	Servers   map[string]serverEntry        `yaml:"servers"`
 	Parties   []policy.PartySpec            `yaml:"parties"`
 	Rules     []policy.RuleSpec             `yaml:"rules"`
@@ -82,6 +83,7 @@ func Parse(name string, text []byte, places policy.Places, o Options) (*Config, 
 	check := &checker{doc: doc}
 	check.settings(&f)
 	check.notify(f.Notify)
+	check.console(f.Console)
 	if f.User.ID == "" {
 		f.User.ID = accountName()
 	}
@@ -91,7 +93,7 @@ func Parse(name string, text []byte, places policy.Places, o Options) (*Config, 
 	}
 	c := &Config{
 		User: f.User, Mode: f.Mode, Approvals: f.Approvals, Notify: f.Notify, Servers: map[string]*Server{},
-		stamp: digest(string(text)), projects: new(sync.Map),
+		Console: f.Console, stamp: digest(string(text)), projects: new(sync.Map),
 		spec: policy.Spec{
 			User: f.User, Mode: f.Mode, Autonomy: action.Effect(f.Autonomy), Places: places,
 			Servers: map[string]policy.ServerSpec{}, Parties: f.Parties, Rules: f.Rules, Labels: f.Labels, Checkers: f.Checkers,

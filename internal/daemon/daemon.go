@@ -61,6 +61,7 @@ type gateway struct {
 	notices  notices
 	notifier *notify.Notifier
 	use      use
+	console  consoleDoor
 	running  sync.WaitGroup // all that must end before the store closes
 
 	reading   sync.Mutex // from reading the config to applying it

@@ -57,7 +57,7 @@ func (g *gateway) tend(ctx context.Context) {
 			g.Log.Error("the store has been removed, so nothing could be recorded")
 			return
 		}
-		if g.Auto && g.use.idleFor(Linger, 0) && !g.notifier.Busy() && !g.gate.Busy(ctx) {
+		if g.Auto && g.use.idleFor(Linger, 0) && !g.notifier.Busy() && !g.console.InUse() && !g.gate.Busy(ctx) {
 			return
 		}
 	}

@@ -40,6 +40,10 @@ func (g *gateway) listenOwner(ctx context.Context) error {
 	api.ExamineStore.Handle(mux, func(ctx context.Context, _ api.None) (api.None, error) { return api.None{}, g.db.Check(ctx) })
 	api.GetStatus.Handle(mux, g.status)
 	api.Down.Handle(mux, g.down)
+	g.startConsole(ctx, key)
+	api.OpenConsole.Handle(mux, func(_ context.Context, r api.ConsoleRequest) (api.ConsoleLink, error) {
+		return g.openConsole(ctx, r) // its listener outlives the request
+	})
 	api.Notices.Handle(mux, func(ctx context.Context, _ api.None) iter.Seq2[string, error] {
 		return g.notices.follow(ctx, func() []string { return g.warnings(g.pool.Problems(false)) })
 	})

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"remit/internal/action"
@@ -80,6 +81,8 @@ type Gate struct {
 	Releases  *label.Releases
 	Skills    *skill.Book
 	Issuer    *identity.Issuer // signs grants; without it, a call that needs one is not sent
+	// ConsolePort is where the console listens on loopback, which no call may name.
+	ConsolePort atomic.Int32
 
 	db       *store.DB
 	seen     *seen.Memory

@@ -97,6 +97,7 @@ func (g *Gate) decide(ctx context.Context, j *judgement, decide decider) {
 
 func (g *Gate) survey(j *judgement) (f policy.Facts) {
 	c := j.call
+	f.ConsolePort = int(g.ConsolePort.Load())
 	if len(c.Paths)+len(c.Guessed.Paths) == 0 {
 		return f
 	}

@@ -31,6 +31,8 @@ type Facts struct {
 	Lookups []Lookup
 	// Repeats are the causes for which the ledger makes a write ask; see Repeat.
 	Repeats []action.Cause
+	// ConsolePort is where the console listens on loopback, or zero.
+	ConsolePort int
 	// Err says why the paths could not be examined.
 	Err error
 }

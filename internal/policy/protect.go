@@ -57,6 +57,9 @@ func (p *Policy) protect(_ *Task, c *Call, f Facts) (action.Decision, bool) {
 		return deny(action.Cause{Code: action.Protected, Subject: subject, Text: subject + " " + what + ", which no rule opens to an agent."},
 			"That is protected, and no approval can open it. Carry on without it, or ask the user to do this part."), true
 	}
+	if c.namesConsole(f.ConsolePort) {
+		return refuse("The address", "is that of Remit's console")
+	}
 	protected := p.protectedPaths(c, f)
 	for _, paths := range [][]scope.Path{f.Paths, f.Guessed} {
 		for _, path := range paths {

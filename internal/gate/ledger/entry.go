@@ -24,6 +24,9 @@ type Entry struct {
 	Arguments jsontext.Value    `json:"arguments"` // as they were judged
 	Changed   time.Time         `json:"changed"`
 	Detail
+	// What the owner can do with it; only Shown and the owner's API set these.
+	Unwatched  bool `json:"unwatched,omitzero"`  // its undo cannot tell whether the target has changed
+	Verifiable bool `json:"verifiable,omitzero"` // its contract has a lookup that could settle it
 
 	Same, Exact string         `json:"-"`
 	Caution     action.Caution `json:"-"`
@@ -92,6 +95,7 @@ func (e *Entry) Action() action.Action {
 
 // Shown gives the entry as the owner's commands print it.
 func (e Entry) Shown() *Entry {
+	e.Unwatched = e.Sealed != nil && e.Sealed.Undo != nil && !e.Sealed.Undo.Watched()
 	e.Sealed = nil
 	return &e
 }

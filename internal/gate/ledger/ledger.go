@@ -146,6 +146,8 @@ type Filter struct {
 	Task  string            `json:"task"`
 	Tool  string            `json:"tool"`
 	Last  int               `json:"last"` // only the latest so many
+	// Undoable chooses those for which an undo was offered, whether or not its time is up.
+	Undoable bool `json:"undoable,omitzero"`
 }
 
 // List gives entries, oldest first. It reads them one by one, so no reader is held while the caller works.
@@ -154,6 +156,9 @@ func (l *Ledger) List(ctx context.Context, f Filter) iter.Seq2[*Entry, error] {
 		state := "($1 = '' OR state = $1)"
 		if f.State.Open() {
 			state = waiting + " AND state = $1"
+		}
+		if f.Undoable { // a quote inside a JSON string is escaped, so only the key fits
+			state += ` AND CAST(detail AS TEXT) LIKE '%"undo_until":%'`
 		}
 		if f.Last <= 0 {
 			f.Last = math.MaxInt32

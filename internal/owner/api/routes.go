@@ -42,7 +42,8 @@ type DownRequest struct {
 
 // An ApprovalsRequest lists approvals.
 type ApprovalsRequest struct {
-	All bool `json:"all"` // also those that no longer wait
+	All bool   `json:"all"`          // also those that no longer wait
+	ID  string `json:"id,omitempty"` // only this approval, or the rows of this plan
 }
 
 // An AnswerRequest approves or denies.

@@ -60,7 +60,8 @@ func (s *Service) approvals(ctx context.Context, r ApprovalsRequest) ([]*approva
 	if r.All {
 		state = ""
 	}
-	return s.Gate.Questions(ctx, state)
+	list, err := s.Gate.Questions(ctx, state)
+	return slices.DeleteFunc(list, func(a *approval.Approval) bool { return r.ID != "" && a.ID != r.ID && a.Plan != r.ID }), err
 }
 
 func (s *Service) answer(ctx context.Context, r AnswerRequest) (*approval.Approval, error) {

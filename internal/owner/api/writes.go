@@ -7,6 +7,7 @@ import (
 
 	"remit/internal/action"
 	"remit/internal/gate/ledger"
+	"remit/internal/policy"
 )
 
 // What the owner can ask of the ledger.
@@ -50,7 +51,7 @@ func (s *Service) writeRoutes(mux *http.ServeMux) {
 func (s *Service) writes(ctx context.Context, r WritesRequest) iter.Seq2[*ledger.Entry, error] {
 	return func(yield func(*ledger.Entry, error) bool) {
 		for _, id := range r.IDs {
-			if !yield(shown(s.Gate.Write(id))) {
+			if !yield(s.listed(s.Gate.Write(id))) {
 				return
 			}
 		}
@@ -58,11 +59,21 @@ func (s *Service) writes(ctx context.Context, r WritesRequest) iter.Seq2[*ledger
 			return
 		}
 		for e, err := range s.Gate.Writes(ctx, r.Filter) {
-			if !yield(shown(e, err)) {
+			if !yield(s.listed(e, err)) {
 				return
 			}
 		}
 	}
+}
+
+// listed is shown for an entry that the owner may have to settle.
+func (s *Service) listed(e *ledger.Entry, err error) (*ledger.Entry, error) {
+	if err != nil {
+		return nil, err
+	}
+	out := e.Shown()
+	out.Verifiable = e.State == action.Unconfirmed && s.Config().Policy.Contract(e.Action(), policy.Tool{}).Spec.Verify != nil
+	return out, nil
 }
 
 func shown(e *ledger.Entry, err error) (*ledger.Entry, error) {

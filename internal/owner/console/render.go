@@ -1,0 +1,163 @@
+package console
+
+import (
+	"errors"
+	"fmt"
+	"html/template"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/dustin/go-humanize"
+
+	"remit/internal/config/edit"
+	"remit/internal/owner/api"
+	"remit/internal/owner/report"
+	"remit/internal/owner/words"
+	"remit/internal/policy"
+	"remit/internal/reach"
+	"remit/internal/term"
+)
+
+// A view is what a page shows.
+type view struct {
+	Template string
+	Title    string
+	Section  string // the entry of the menu under which it stands
+	Live     bool   // it follows the gateway while it is open
+	Data     any    // whatever its template takes
+
+	waiting *waiting // if the page has read it already
+}
+
+// A frame is a view with what every page has around it.
+type frame struct {
+	view
+	Session string
+	Waiting int
+	Status  api.Status
+	Body    template.HTML
+}
+
+// templates are parsed at the first page, so that commands do not pay for them.
+var templates = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("").Funcs(template.FuncMap{
+		"ago": words.Ago, "plural": words.Plural, "clip": words.Clip, "scope": words.ScopeLines, "change": words.ChangeWords,
+		"relative": report.Relative, "summary": reach.Summary, "join": strings.Join, "segment": url.PathEscape,
+		"card": CardPath, "task": TaskPath, "diff": diffLines, "sentence": sentence,
+		"until":  func(t time.Time) string { return words.Roughly(time.Until(t)) },
+		"clock":  func(t time.Time) string { return t.Local().Format("2 Jan 15:04:05") },
+		"bytes":  func(n int64) string { return humanize.Bytes(uint64(max(0, n))) },
+		"spaced": func(code any) string { return strings.ReplaceAll(fmt.Sprint(code), "_", " ") },
+		"saved":  func(a policy.Additions) string { return strings.Join(edit.Change{Additions: a}.Lines(), "\n") },
+	}).ParseFS(files, "pages/*.html"))
+})
+
+// page serves a view to a signed-in owner.
+func (s *site) page(pattern string, show func(*visit) (view, error)) {
+	s.mux.HandleFunc("GET "+pattern, func(w http.ResponseWriter, r *http.Request) {
+		v := s.visit(r)
+		if v == nil {
+			signedOut(w, "")
+			return
+		}
+		f, status := frame{Session: v.session.id}, http.StatusOK
+		var err error
+		if f.Status, err = call(v, api.GetStatus, api.None{}); err == nil {
+			f.view, err = show(v)
+		}
+		if f.waiting == nil {
+			var countErr error
+			f.waiting, countErr = v.waiting()
+			err = errors.Join(err, countErr)
+		}
+		if f.Waiting = f.waiting.count(); err != nil {
+			f.view, status = view{Template: "problem", Title: "This page cannot be shown", Data: sentence(err.Error())}, statusOf(err)
+		}
+		render(w, status, f)
+	})
+}
+
+func statusOf(err error) int {
+	if _, usage := errors.AsType[api.UsageError](err); usage {
+		return http.StatusBadRequest
+	} else if errors.Is(err, errNotFound) {
+		return http.StatusNotFound
+	}
+	return http.StatusConflict
+}
+
+func render(w http.ResponseWriter, status int, f frame) {
+	var body, page strings.Builder
+	err := templates().ExecuteTemplate(&body, f.Template, f.Data)
+	f.Body = template.HTML(body.String()) // a template has escaped it
+	if err = errors.Join(err, templates().ExecuteTemplate(&page, "frame", f)); err != nil {
+		http.Error(w, "This page cannot be shown: "+term.Line(err.Error()), http.StatusInternalServerError)
+		return
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.WriteHeader(status)
+	// Invisible characters are spelt out in the whole page at once, so that no template can forget to.
+	_, _ = io.WriteString(w, strings.ReplaceAll(term.Block(page.String(), ""), "<U+", "&lt;U+"))
+}
+
+// An outcome is what the owner is told after a change. The page's script shows it as text.
+type outcome struct {
+	Text  string `json:"text"`
+	Token string `json:"token,omitempty"` // of a task that has just begun
+	Link  string `json:"link,omitempty"`
+}
+
+func said(format string, args ...any) outcome { return outcome{Text: fmt.Sprintf(format, args...)} }
+
+func usagef(format string, args ...any) error {
+	return api.UsageError{Err: fmt.Errorf(format, args...)}
+}
+
+// action serves a change. A form that fails stays on its page with all that was typed.
+func (s *site) action(pattern string, do func(*visit) (outcome, error)) {
+	s.mux.HandleFunc("POST "+pattern, func(w http.ResponseWriter, r *http.Request) {
+		var out outcome
+		status := http.StatusOK
+		if v := s.visit(r); v == nil || !v.hasKey() {
+			out, status = said(`Nothing was changed. Run "remit console" to sign in again.`), http.StatusForbidden
+		} else if err := r.ParseForm(); err != nil {
+			out, status = said("The form cannot be read, or is larger than %d MiB.", maxForm>>20), http.StatusBadRequest
+		} else if out, err = do(v); err != nil {
+			out, status = outcome{Text: sentence(err.Error())}, statusOf(err)
+		}
+		out.Text = term.Block(out.Text, "")
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(status)
+		_ = term.JSON(w, out) // the browser may have gone
+	})
+}
+
+// sentence gives a message its capital and its full stop. A name at its head stays as it is.
+func sentence(text string) string {
+	word, _, _ := strings.Cut(text, " ")
+	if first, size := utf8.DecodeRuneInString(text); text != "" && !strings.ContainsAny(word, "._") {
+		text = string(unicode.ToUpper(first)) + text[size:]
+	}
+	return strings.TrimSuffix(text, ".") + "."
+}
+
+// A diffLine is one line of a unified diff.
+type diffLine struct{ Kind, Text string }
+
+func diffLines(diff string) (lines []diffLine) {
+	inHunk := false
+	for line := range strings.Lines(diff) {
+		kind := map[byte]string{'+': "added", '-': "removed", '@': "place"}[line[0]]
+		if inHunk = inHunk || kind == "place"; !inHunk {
+			kind = "place"
+		}
+		lines = append(lines, diffLine{kind, strings.TrimSuffix(line, "\n")})
+	}
+	return lines
+}
