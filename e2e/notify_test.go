@@ -103,10 +103,17 @@ notify: {` + signedWebhook + `}`)
 		lacks(t, string(d.body), agentsWords, token)
 		for _, event := range d.body.at("data.events").items() {
 			kinds = append(kinds, event.str("kind"))
+			path := strings.TrimPrefix(event.str("link"), w.consoleOrigin())
+			contains(t, w.signIn().get(path).is(http.StatusOK).body, event.str("id"))
+			(&visitor{w: w}).get(path).is(http.StatusUnauthorized)
 			contains(t, string(w.json(strings.Fields(event.str("command"))[1:]...)), event.str("id"))
 		}
 	}
 	equal(t, kinds, []string{"approval.opened", "plan.opened", "task.requested", "write.unconfirmed"})
+}
+
+func (w *world) wayTo(id string) string {
+	return "Open " + w.consoleOrigin() + "/cards/" + id + " or run: remit approvals " + id
 }
 
 func TestAFailedWebhookIsReportedAndNotRedirected(t *testing.T) {
@@ -114,7 +121,7 @@ func TestAFailedWebhookIsReportedAndNotRedirected(t *testing.T) {
 	deliveries := w.receiver(http.StatusTemporaryRedirect)
 	w.notifying(`webhook: {url: "${file:hook.url}", format: slack}`)
 	id := w.mcp().call("shop__save", `{}`).pending()
-	equal(t, receive(t, "a webhook", deliveries).body, `{"text":"*Remit* A call needs your approval: shop.save\nRun: remit approvals `+doc(id)+`","unfurl_links":false}`)
+	equal(t, receive(t, "a webhook", deliveries).body, `{"text":"*Remit* A call needs your approval: shop.save\n`+doc(w.wayTo(id))+`","unfurl_links":false}`)
 	warnings := func() string { return w.remit("approvals").ok().stderr }
 	eventually(t, "a warning", func() bool { return strings.Contains(warnings(), "redirects are not followed") })
 	equal(t, len(deliveries), 0)
@@ -151,7 +158,7 @@ func TestTheDesktopIsToldOnlyWhereItIsWanted(t *testing.T) {
 			w.remit("down").ok() // which delivers what is queued
 			want := ""
 			if test.shown {
-				want = "--app-name=Remit\n--\nRemit: A call needs your approval: shop.save\nRun: remit approvals " + id + "\n"
+				want = "--app-name=Remit\n--\nRemit: A call needs your approval: shop.save\n" + w.wayTo(id) + "\n"
 			}
 			equal(t, w.read(standIn+".shown"), want)
 		})

@@ -11,7 +11,8 @@ import (
 )
 
 func (a *app) demoCommand() *cobra.Command {
-	return &cobra.Command{
+	var console, printURL bool
+	cmd := &cobra.Command{
 		Use:   "demo [issue|rooms]",
 		Short: "Watch a scripted agent get fooled and repeat itself, with and without Remit",
 		Long: "Watch a scripted agent at work, with and without Remit. In \"issue\" it is fooled, and in \"rooms\" an\n" +
@@ -22,6 +23,11 @@ func (a *app) demoCommand() *cobra.Command {
 			program, err := os.Executable()
 			if err != nil {
 				return err
+			}
+			if console && slices.Contains(scene, "rooms") || printURL && !console {
+				return usagef(`--console plays only "issue", and --print-url needs --console`)
+			} else if console {
+				return demo.Console(cmd.Context(), a.out, program, func(url string) { a.openConsole(url, printURL) })
 			}
 			if !slices.Contains(scene, "rooms") {
 				err = demo.Show(cmd.Context(), a.out, program, demo.Runs)
@@ -38,4 +44,7 @@ func (a *app) demoCommand() *cobra.Command {
 			return err
 		},
 	}
+	cmd.Flags().BoolVar(&console, "console", false, "open the console on the demo's data, with a request waiting")
+	cmd.Flags().BoolVar(&printURL, "print-url", false, "with --console, print the sign-in link and open no browser")
+	return cmd
 }

@@ -109,7 +109,7 @@ func peek[In, Out any](cmd *cobra.Command, a *app, e api.Endpoint[In, Out], in I
 	return out
 }
 
-const defaultAgent = "agent"
+const defaultAgent = api.DefaultAgent
 
 // whoFlags adds the flags that name a standing task.
 func whoFlags(cmd *cobra.Command, who *api.Who) {

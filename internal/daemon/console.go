@@ -4,15 +4,23 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"os"
+	"path/filepath"
+	"strconv"
 	"sync"
+	"sync/atomic"
 
 	"remit/internal/owner/api"
 	"remit/internal/owner/console"
 )
 
+// portFile, in the home, holds the port that the console had last.
+const portFile = "console.port"
+
 // A consoleDoor is the console and its listener.
 type consoleDoor struct {
 	*console.Console
+	port atomic.Int32 // zero until it listens
 
 	mu     sync.Mutex
 	wanted int // console.port, as it was when the listener opened
@@ -38,7 +46,8 @@ func (g *gateway) listenConsole(ctx context.Context) error {
 	if d.close != nil && (wanted == d.wanted || wanted == g.consolePort()) {
 		return nil
 	}
-	l, err := new(net.ListenConfig).Listen(ctx, "tcp", console.Host(wanted))
+	last := filepath.Join(g.Home.Dir, portFile)
+	l, err := listenAgain(ctx, wanted, last)
 	if err != nil {
 		return fmt.Errorf("the console cannot listen; choose another console.port in remit.yaml: %w", err)
 	} else if d.close != nil {
@@ -46,13 +55,26 @@ func (g *gateway) listenConsole(ctx context.Context) error {
 	}
 	port := l.Addr().(*net.TCPAddr).Port
 	g.gate.ConsolePort.Store(int32(port))
+	d.port.Store(int32(port))
+	_ = os.WriteFile(last, []byte(strconv.Itoa(port)), 0o600) // without it, the next gateway takes another
 	ctx, d.close = context.WithCancel(ctx)
 	d.wanted = wanted
 	g.serveHTTP(ctx, l, d.Handler(port))
 	return nil
 }
 
-func (g *gateway) consolePort() int { return int(g.gate.ConsolePort.Load()) }
+// listenAgain listens at the wanted port. With none it prefers the last, so that links outlive a gateway.
+func listenAgain(ctx context.Context, wanted int, last string) (net.Listener, error) {
+	text, _ := os.ReadFile(last)
+	if port, err := strconv.Atoi(string(text)); err == nil && wanted == 0 {
+		if l, err := new(net.ListenConfig).Listen(ctx, "tcp", console.Host(port)); err == nil {
+			return l, nil
+		}
+	}
+	return new(net.ListenConfig).Listen(ctx, "tcp", console.Host(wanted))
+}
+
+func (g *gateway) consolePort() int { return int(g.console.port.Load()) }
 
 func (g *gateway) consoleURL(path string) string {
 	return "http://" + console.Host(g.consolePort()) + path

@@ -3,6 +3,7 @@ package daemon
 import (
 	"remit/internal/action"
 	"remit/internal/config"
+	"remit/internal/owner/console"
 	"remit/internal/owner/notify"
 )
 
@@ -14,8 +15,16 @@ func (g *gateway) startNotifier() *notify.Notifier {
 	})
 }
 
-// cardLink gives the console's address for an event. Without one, a notification names a command.
-func (g *gateway) cardLink(action.Event) string { return "" }
+// cardLink gives the console's address for an event. It signs nobody in.
+func (g *gateway) cardLink(e action.Event) string {
+	switch {
+	case g.consolePort() == 0:
+		return ""
+	case e.Kind == action.TaskRequested:
+		return g.consoleURL(console.TaskPath(e.Task))
+	}
+	return g.consoleURL(console.CardPath(e.ID))
+}
 
 // tell is the gate's Notifier.
 func (g *gateway) tell(e action.Event) {

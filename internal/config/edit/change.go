@@ -20,6 +20,8 @@ type Change struct {
 	policy.Additions
 	Note string // the comment above each party and rule
 
+	Turn *Turn // in place of any entries
+
 	Server    string
 	Contracts []Contract // for tools of that server
 }
@@ -53,7 +55,8 @@ func (c Change) additions() []addition {
 	}
 	for _, r := range c.Rules {
 		rules.entries = append(rules.entries, entry{notes, braces(
-			listed("allow", r.Allow), listed("paths", r.Paths), listed("hosts", r.Hosts), listed("recipients", r.Recipients),
+			listed("deny", r.Deny), listed("ask", r.Ask), listed("allow", r.Allow),
+			listed("paths", r.Paths), listed("hosts", r.Hosts), listed("recipients", r.Recipients),
 			quoted("when", r.When), word("despite", string(r.Despite)))})
 	}
 	for _, t := range c.Contracts {
@@ -68,7 +71,7 @@ func (c Change) additions() []addition {
 			}
 			args = append(args, word(quote(name), roles[0]))
 		}
-		tools.entries = append(tools.entries, entry{t.Notes, word(quote(t.Tool), braces(word("effect", t.Spec.Effect.String()), word("args", braces(args...))))})
+		tools.entries = append(tools.entries, entry{t.Notes, word(quote(t.Tool), braces(word("effect", t.Spec.Effect.String()), word("args", braces(args...)), listed("key", t.Spec.Key)))})
 	}
 	return slices.DeleteFunc([]addition{parties, rules, tools}, func(a addition) bool { return a.entries == nil })
 }

@@ -75,6 +75,9 @@ func (c Change) apply(name string, text []byte, places policy.Places) ([]byte, e
 	} else if !utf8.Valid(text) {
 		return nil, errors.New("save it as UTF-8 first")
 	}
+	if c.Turn != nil {
+		return c.Turn.apply(c.Note, name, text, before)
+	}
 	c = c.lacking(before)
 	edited := string(text)
 	for _, a := range c.additions() {

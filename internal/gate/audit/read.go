@@ -33,6 +33,8 @@ type Filter struct {
 	Until   time.Time // exclusive
 	Last    int       // only the latest so many, if above zero
 	Events  bool      // events as well as calls
+	Text    string    // anywhere in the record, in either case of ASCII
+	Before  int64     // only records with a lower number, if above zero
 }
 
 var globEscaper = strings.NewReplacer("[", "[[]", "?", "[?]")
@@ -59,7 +61,10 @@ func (f Filter) conditions() (c conditions, err error) {
 	add(f.Code != "", "code = $%d", string(f.Code))
 	add(!f.Since.IsZero(), "time >= $%d", f.Since.UnixMicro())
 	add(!f.Until.IsZero(), "time < $%d", f.Until.UnixMicro())
-	return c, err
+	add(f.Before > 0, "seq < $%d", f.Before)
+	text, textErr := json.Marshal(strings.ToValidUTF8(f.Text, "\uFFFD")) // spelt as the record spells it
+	add(f.Text != "", "instr(lower(CAST(body AS TEXT)), lower($%d)) > 0", strings.TrimSuffix(strings.TrimPrefix(string(text), `"`), `"`))
+	return c, errors.Join(err, textErr)
 }
 
 type condition struct {

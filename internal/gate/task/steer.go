@@ -77,6 +77,14 @@ func Pause() Steer { return setStatus("task_paused", Paused) }
 // Resume ends a pause.
 func Resume() Steer { return setStatus("task_resumed", Running) }
 
+// Decline closes an agent's request, and grants nothing.
+func Decline(r Request) Steer {
+	return Steer{event: "request_declined", text: describe(r.Brief), apply: func(t *Task) error {
+		t.state.Requests = answered(t.state.Requests, r.Number)
+		return nil
+	}}
+}
+
 // Stop ends a task, and cancels its calls in flight.
 func Stop(reason string) Steer {
 	return Steer{event: "task_stopped", text: reason, apply: func(t *Task) error {

@@ -44,6 +44,7 @@ func (s *Service) Routes(mux *http.ServeMux) {
 	Trust.Handle(mux, s.trust)
 	s.taskRoutes(mux)
 	s.writeRoutes(mux)
+	s.connectionRoutes(mux)
 	Access.Handle(mux, s.Access)
 	CheckSkill.Handle(mux, s.checkSkill)
 	ShowTask.Handle(mux, s.showTask)

@@ -24,6 +24,9 @@ const (
 	SteerTask Endpoint[SteerRequest, Steered] = "/tasks/steer"
 )
 
+// DefaultAgent is the name of an agent that was given none.
+const DefaultAgent = "agent"
+
 // A Who names a task: by its id, or as a standing task.
 type Who struct {
 	Task    string `json:"task"`
@@ -56,6 +59,9 @@ const (
 	Narrow Verb = "narrow"
 	Extend Verb = "extend"
 )
+
+// Decline closes a request. It has no command.
+const Decline Verb = "decline"
 
 // A SteerRequest changes a task.
 type SteerRequest struct {
@@ -147,17 +153,16 @@ func (s *Service) steer(ctx context.Context, r SteerRequest) (out Steered, err e
 	if err != nil {
 		return out, err
 	}
-	extend := task.Extend(r.Brief)
+	steers := map[Verb]task.Steer{
+		Pause: task.Pause(), Resume: task.Resume(), Stop: task.Stop(r.Reason), Narrow: task.Narrow(r.Brief), Extend: task.Extend(r.Brief),
+	}
 	if r.Request != 0 {
 		requests := t.State().Requests
 		i := slices.IndexFunc(requests, func(asked task.Request) bool { return asked.Number == r.Request })
 		if i < 0 || requests[i].Brief.Empty() {
 			return out, fmt.Errorf("task %s has no request %d that lists anything", t.ID, r.Request)
 		}
-		r.Brief, extend = requests[i].Brief, task.Grant(requests[i])
-	}
-	steers := map[Verb]task.Steer{
-		Pause: task.Pause(), Resume: task.Resume(), Stop: task.Stop(r.Reason), Narrow: task.Narrow(r.Brief), Extend: extend,
+		r.Brief, steers[Extend], steers[Decline] = requests[i].Brief, task.Grant(requests[i]), task.Decline(requests[i])
 	}
 	if steer, ok := steers[r.Verb]; ok {
 		out.Voided, err = s.Gate.Steer(ctx, gate.Client{Task: t, Config: s.Config}, s.owner(), steer)

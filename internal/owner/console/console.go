@@ -47,6 +47,10 @@ func (c *Console) Handler(port int) http.Handler {
 	s.page("/", func(*visit) (view, error) { return view{}, errNotFound })
 	s.page("/pulse", func(*visit) (view, error) { return view{Template: "pulse"}, nil })
 	s.inboxRoutes()
+	s.taskRoutes()
+	s.connectionRoutes()
+	s.accessRoutes()
+	s.logRoutes()
 	return guard(port, s.mux)
 }
 

@@ -50,11 +50,13 @@ var templates = sync.OnceValue(func() *template.Template {
 		"ago": words.Ago, "plural": words.Plural, "clip": words.Clip, "scope": words.ScopeLines, "change": words.ChangeWords,
 		"relative": report.Relative, "summary": reach.Summary, "join": strings.Join, "segment": url.PathEscape,
 		"card": CardPath, "task": TaskPath, "diff": diffLines, "sentence": sentence,
+		"connection": connectionPath, "title": taskTitle, "status": statusTag, "lastUse": lastUse, "field": newFormField, "questions": argumentQuestions,
 		"until":  func(t time.Time) string { return words.Roughly(time.Until(t)) },
 		"clock":  func(t time.Time) string { return t.Local().Format("2 Jan 15:04:05") },
 		"bytes":  func(n int64) string { return humanize.Bytes(uint64(max(0, n))) },
 		"spaced": func(code any) string { return strings.ReplaceAll(fmt.Sprint(code), "_", " ") },
 		"saved":  func(a policy.Additions) string { return strings.Join(edit.Change{Additions: a}.Lines(), "\n") },
+		"left":   func(n *int64) int64 { return max(0, *n) },
 	}).ParseFS(files, "pages/*.html"))
 })
 

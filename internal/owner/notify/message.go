@@ -62,7 +62,7 @@ func (it item) headline() string {
 
 func (it item) way() string {
 	if it.Link != "" {
-		return "Open: " + it.Link
+		return "Open " + it.Link + " or run: " + it.Command // a link is of no use on another device
 	}
 	return "Run: " + it.Command
 }

@@ -12,28 +12,28 @@ const markWidth = 12
 
 // Text gives the report for a terminal.
 func (r Report) Text(style term.Style) string {
-	o := r.outline()
+	o := r.Outline()
 	var out strings.Builder
 	warning := ""
-	if o.warning != "" {
-		warning = "\n" + style.Red(term.Hang("", 0, o.warning))
+	if o.Warning != "" {
+		warning = "\n" + style.Red(term.Hang("", 0, o.Warning))
 	}
-	out.WriteString(style.Bold(o.title) + "\n" + warning)
-	for _, s := range o.sections {
-		if s.title != "" {
-			out.WriteString("\n" + style.Bold(s.title) + "\n")
+	out.WriteString(style.Bold(o.Title) + "\n" + warning)
+	for _, s := range o.Sections {
+		if s.Title != "" {
+			out.WriteString("\n" + style.Bold(s.Title) + "\n")
 		}
-		if s.intro != "" {
-			out.WriteString(style.Dim(term.Hang("  ", 2, s.intro)))
+		if s.Intro != "" {
+			out.WriteString(style.Dim(term.Hang("  ", 2, s.Intro)))
 		}
-		for _, it := range s.items {
+		for _, it := range s.Items {
 			paint := style.Dim
-			if it.mark == Unverified {
+			if it.Mark == Unverified {
 				paint = style.Yellow
 			}
-			mark := it.mark
-			for _, l := range it.lines {
-				out.WriteString(term.Hang("  "+paint(fmt.Sprintf("%-*s", markWidth, mark)), 2+markWidth, strings.TrimSpace(l.own+" "+l.foreign)))
+			mark := it.Mark
+			for _, l := range it.Lines {
+				out.WriteString(term.Hang("  "+paint(fmt.Sprintf("%-*s", markWidth, mark)), 2+markWidth, strings.TrimSpace(l.Own+" "+l.Foreign)))
 				mark = ""
 			}
 		}
@@ -44,26 +44,26 @@ func (r Report) Text(style term.Style) string {
 // Markdown gives the report with every foreign word in a code span, where no renderer makes a
 // link, an image or HTML of it.
 func (r Report) Markdown() string {
-	o := r.outline()
+	o := r.Outline()
 	var out strings.Builder
-	fmt.Fprintf(&out, "# %s\n", o.title)
-	if o.warning != "" {
-		fmt.Fprintf(&out, "\n> **%s**\n", o.warning)
+	fmt.Fprintf(&out, "# %s\n", o.Title)
+	if o.Warning != "" {
+		fmt.Fprintf(&out, "\n> **%s**\n", o.Warning)
 	}
-	for _, s := range o.sections {
-		if s.title != "" {
-			fmt.Fprintf(&out, "\n## %s\n", s.title)
+	for _, s := range o.Sections {
+		if s.Title != "" {
+			fmt.Fprintf(&out, "\n## %s\n", s.Title)
 		}
-		if s.intro != "" {
-			fmt.Fprintf(&out, "\n%s\n", s.intro)
+		if s.Intro != "" {
+			fmt.Fprintf(&out, "\n%s\n", s.Intro)
 		}
-		if s.items != nil {
+		if s.Items != nil {
 			out.WriteString("\n")
 		}
-		for _, it := range s.items {
-			lead := "- **" + it.mark + "**"
-			for _, l := range it.lines {
-				fmt.Fprintf(&out, "%s %s\n", lead, strings.TrimSpace(l.own+" "+codeSpan(l.foreign)))
+		for _, it := range s.Items {
+			lead := "- **" + it.Mark + "**"
+			for _, l := range it.Lines {
+				fmt.Fprintf(&out, "%s %s\n", lead, strings.TrimSpace(l.Own+" "+codeSpan(l.Foreign)))
 				lead = "  -"
 			}
 		}

@@ -115,6 +115,8 @@ func EventWords(e audit.Entry) (word, text string) {
 		return strings.TrimPrefix(e.Event, "task_"), strings.TrimSuffix("by "+cmp.Or(e.User, "Remit")+": "+said, ": ")
 	case "more_requested":
 		return "requested", storedChange(e.Subject) + ". The agent says: " + said
+	case "request_declined":
+		return "declined", storedChange(e.Text)
 	case "report_filed":
 		return "reported", strings.TrimSuffix(e.Subject+". The agent says: "+said, ". The agent says: ")
 	}

@@ -1,6 +1,7 @@
 package pin
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -57,6 +58,15 @@ func (p *Pins) Withdraw(server string, still []Ref) error {
 }
 
 const changedRows = selectRows + "offered_definition <> '' ORDER BY server, kind, name"
+
+// Changes lists what is held. Unlike Review, it does not count as the owner's reading.
+func (p *Pins) Changes(ctx context.Context, server string) (changes []Change, err error) {
+	rows, err := scan(p.db.Query(ctx, selectRows+"server = $1 AND offered_definition <> '' ORDER BY kind, name", server))
+	for _, r := range rows {
+		changes = append(changes, r.change())
+	}
+	return changes, err
+}
 
 // Review lists the changes of the servers whose Key passes, and notes that the owner has seen them.
 func (p *Pins) Review(wanted func(key string) bool) (changes []Change, err error) {

@@ -103,7 +103,8 @@ document.addEventListener("submit", async (event) => {
   const form = event.target;
   if (form.getAttribute("method") !== "post") return;
   event.preventDefault();
-  if (sending.has(form)) return;
+  const question = event.submitter?.dataset.confirm;
+  if (sending.has(form) || (question && !confirm(question))) return;
   sending.add(form);
   tell("");
   try {
