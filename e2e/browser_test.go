@@ -72,6 +72,7 @@ func (b *tab) until(condition string) {
 func (b *tab) click(selector string) {
 	b.t.Helper()
 	b.until(fmt.Sprintf(`document.querySelector(%q) && !document.body.classList.contains("settling")`, selector))
+	b.eval(fmt.Sprintf(`document.querySelector(%q).scrollIntoView({block: "center"})`, selector)) // clear of the toast
 	b.do(chromedp.Click(chromedp.CSS(selector)))
 }
 
@@ -289,10 +290,7 @@ func browserShows(t *testing.T) {
 	for name, path := range busyWorld(w) {
 		show(name, path)
 	}
-	b.do(chromedp.Evaluate[chromedp.Void](`void fetch("/sign-out", {method: "POST", headers: {"Remit-Key": localStorage.key}, keepalive: true})`))
-	eventually(t, "the sign-in to end", func() bool {
-		b.open("/")
-		return b.eval("document.body.dataset.session") == ""
-	})
+	_, err := chromedp.RunResponse(b.ctx, chromedp.Click(chromedp.CSS("header .plain"))) // signing out loads the page again
+	must(t, err)
 	show("signed-out", "/", "remit console")
 }

@@ -93,8 +93,6 @@ func (p page) ok() page {
 	return p.is(http.StatusOK)
 }
 
-func (w *world) configText() string { return w.read(filepath.Join(w.home, "remit.yaml")) }
-
 // shopWorld has a shop whose tool "drop" asks, and runs as soon as it is approved.
 func shopWorld(t *testing.T, more string) (*world, *mock) {
 	w := newWorld(t)
@@ -167,15 +165,15 @@ func TestNoCallMayNameTheConsole(t *testing.T) {
 }
 
 func TestConsoleRemembersAnAnswer(t *testing.T) {
-	w, shop := shopWorld(t, "")
+	w, shop := shopWorld(t, "autonomy: read")
 	_, token := w.task("goal: Tidy up.")
 	c, standing, v, before := w.mcpAs(token), w.mcp(), w.signIn(), w.configText()
-	v.post("/cards/"+c.call("shop__drop", `{"n":1}`).pending()+"/answer", "answer=task").ok()
+	v.post("/cards/"+c.call("shop__save", `{"n":1}`).pending()+"/answer", "answer=task").ok()
 	equal(t, w.configText(), before)
-	v.post("/cards/"+standing.call("shop__drop", `{"n":2}`).pending()+"/answer", "answer=always").ok()
-	contains(t, w.configText(), before, `allow: ["shop.drop"]`)
-	c.call("shop__drop", `{"n":3}`).ok()
-	shop.wantCalls(`drop {"n":1}`, `drop {"n":2}`, `drop {"n":3}`)
+	v.post("/cards/"+standing.call("shop__save", `{"n":2}`).pending()+"/answer", "answer=always").ok()
+	contains(t, w.configText(), before, `allow: ["shop.save"]`)
+	c.call("shop__save", `{"n":3}`).ok()
+	shop.wantCalls(`save {"n":1}`, `save {"n":2}`, `save {"n":3}`)
 }
 
 func TestConsoleTurnsAToolInPlace(t *testing.T) {
@@ -231,13 +229,13 @@ func TestConsoleNarrowsAndAnswersRequests(t *testing.T) {
 	c.call("remit_request", `{"reason":"first","tools":["shop.save"]}`).ok()
 	v.post(task+"/requests/1", "answer=refuse").ok()
 	lacks(t, v.get("/").body, "asks for more access")
-	c.call("shop__save", `{"n":1}`).denied("not_granted")
+	c.call("shop__save", `{"n":1}`).denied("not_requested")
 	c.call("remit_request", `{"reason":"second","tools":["shop.save"]}`).ok()
 	contains(t, v.get("/").body, "asks for more access")
 	v.post(task+"/requests/2", "answer=grant").ok()
 	c.call("shop__save", `{"n":2}`).ok()
 	v.post(task+"/narrow", "forbid=shop.save").ok()
-	c.call("shop__save", `{"n":3}`).denied("forbidden")
+	c.call("shop__save", `{"n":3}`).denied("revoked")
 	shop.wantCalls(`save {"n":2}`)
 }
 

@@ -58,18 +58,18 @@ func writeLines(w io.Writer, all entries) error {
 func writeCSV(w io.Writer, all entries) error {
 	out := csv.NewWriter(w)
 	// Without the byte order mark, Excel takes the file for the system's own encoding.
-	_ = out.Write([]string{"\uFEFFrecord", "time", "task", "agent", "event", "tool", "verdict", "code", "outcome", "arguments", "claim", "notes"})
+	_ = out.Write([]string{"\uFEFFrecord", "time", "task", "agent", "event", "tool", "verdict", "code", "outcome", "arguments", "claim", "subject", "notes"})
 	for e, err := range all {
 		if err != nil {
 			return err
 		}
-		verdict, outcome, notes := "", "", strings.TrimSpace(e.Subject+" "+e.Text)
+		verdict, outcome, notes := "", "", e.Text
 		if e.Event == "" {
 			verdict, outcome, notes = e.Verdict.String(), words.CallWord(e), strings.Join(words.CallNotes(e), " ")
 		}
 		row := []string{
 			strconv.FormatInt(e.Seq, 10), e.Time.UTC().Format(time.RFC3339), e.Task, e.Agent, e.Event, e.Tool,
-			verdict, string(e.Code), outcome, string(e.Arguments), e.Reason, notes,
+			verdict, string(e.Code), outcome, string(e.Arguments), e.Reason, e.Subject, notes,
 		}
 		for i, text := range row {
 			row[i] = cell(text)
