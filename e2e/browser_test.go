@@ -228,7 +228,7 @@ servers:
 	plan := c.call("remit_plan", `{"calls":[`+strings.Join(rows, ",")+`]}`).pending()
 	c.call("rooms__book", args("room", "Aurora")).ok()
 	c.call("remit_request", `{"tools":["odd.*"],"reason":`+string(toDoc(hostile))+`}`).ok()
-	c.call("remit_report", `{"summary":`+string(toDoc(chinese+hostile))+`,"status":"done","claims":[{"text":"I sent the summary.","tool":"mail.send"}]}`)
+	c.call("remit_report", `{"summary":`+string(toDoc(chinese+hostile))+`,"claims":[{"text":"I sent the summary.","tool":"mail.send"}]}`).ok()
 	write := c.call("rooms__lose", args("room", "Borealis")).is("unconfirmed", "answer_lost")
 	rooms.set(script{Tools: []tool{{Name: "list", Description: "List the rooms.\n" + hostile + chinese}, {Name: "book"}, {Name: "cancel"}, {Name: "lose"}}})
 	eventually(w.t, "the change", func() bool { return len(w.json("review").items()) > 0 })

@@ -32,7 +32,6 @@ const (
 type Connection struct {
 	Name       string            `json:"name"`
 	Binding    string            `json:"binding"` // its command or URL, with credentials masked
-	Remote     bool              `json:"remote"`
 	Credential config.Credential `json:"credential"`
 	Seen       bool              `json:"seen"` // it has listed its tools at some time
 	Tools      []Offered         `json:"tools"`
@@ -95,7 +94,7 @@ func (s *Service) connections(ctx context.Context, _ None) (all []Connection, er
 func (s *Service) connection(ctx context.Context, cfg *config.Config, name string, standings []reach.Standing) (Connection, error) {
 	entry := cfg.Servers[name]
 	versions, err := s.Pool.Pins.Listed(ctx, name)
-	c := Connection{Name: name, Binding: entry.Binding(), Remote: entry.URL != "", Credential: entry.Whose(), Seen: versions != nil}
+	c := Connection{Name: name, Binding: entry.Binding(), Credential: entry.Whose(), Seen: versions != nil}
 	if err != nil {
 		return c, err
 	}

@@ -46,6 +46,11 @@ func newMoment(e audit.Entry, project string, fault error) moment {
 		return moment{Word: "damaged", Tag: "bad", What: fault.Error()}
 	case e.Event != "":
 		m.Word, m.What = words.EventWords(e)
+		if rest, plain := strings.CutPrefix(m.What, e.Event); plain && m.Word == "event" {
+			m.What = strings.TrimSuffix(strings.TrimSuffix(sentence(strings.ReplaceAll(e.Event, "_", " ")), ".")+":"+rest, ":")
+		}
+	case e.Code == action.OwnTool:
+		m.Word, m.Content = "own tool", m.fields(e.Arguments)
 	default:
 		m.Word, m.What, m.Notes = words.CallWord(e), words.Clip(report.Targets(e, project), 300), words.CallNotes(e)
 		m.Content = m.fields(e.Arguments)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"remit/internal/action"
+	"remit/internal/owner/words"
 	"remit/internal/reach"
 )
 
@@ -43,6 +44,15 @@ func exits(paths []reach.Path) (all []exit) {
 	}
 	slices.SortStableFunc(all, func(a, b exit) int { return int(b.Guard) - int(a.Guard) })
 	return all
+}
+
+// summary names tools in about a line, even if a server gave them very long names.
+func summary(tools []string) string {
+	short := make([]string, len(tools))
+	for i, tool := range tools {
+		short[i] = words.Clip(tool, 48)
+	}
+	return reach.Summary(short)
 }
 
 type source struct {

@@ -20,7 +20,6 @@ import (
 	"remit/internal/owner/report"
 	"remit/internal/owner/words"
 	"remit/internal/policy"
-	"remit/internal/reach"
 	"remit/internal/term"
 )
 
@@ -48,9 +47,9 @@ type frame struct {
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"ago": words.Ago, "plural": words.Plural, "clip": words.Clip, "scope": words.ScopeLines, "change": words.ChangeWords,
-		"relative": report.Relative, "summary": reach.Summary, "join": strings.Join, "segment": url.PathEscape,
+		"relative": report.Relative, "summary": summary, "join": strings.Join, "segment": url.PathEscape,
 		"card": CardPath, "task": TaskPath, "diff": diffLines, "sentence": sentence,
-		"connection": connectionPath, "title": taskTitle, "status": statusTag, "lastUse": lastUse, "field": newFormField, "questions": argumentQuestions,
+		"connection": connectionPath, "title": taskTitle, "agent": agentName, "status": statusTag, "lastUse": lastUse, "field": newFormField, "questions": argumentQuestions,
 		"until":  func(t time.Time) string { return words.Roughly(time.Until(t)) },
 		"clock":  func(t time.Time) string { return t.Local().Format("2 Jan 15:04:05") },
 		"bytes":  func(n int64) string { return humanize.Bytes(uint64(max(0, n))) },

@@ -35,9 +35,16 @@ func (s *site) taskRoutes() {
 	s.action("/stop-everything", stopEverything)
 }
 
+func agentName(name string) string {
+	if name == "" || name == api.DefaultAgent {
+		return "An agent"
+	}
+	return name
+}
+
 func taskTitle(t task.Info) string {
 	if t.Standing {
-		return fmt.Sprintf("%s in %s", cmp.Or(t.Agent, "An agent"), filepath.Base(t.Project))
+		return fmt.Sprintf("%s in %s", agentName(t.Agent), filepath.Base(t.Project))
 	}
 	return words.Clip(strings.Join(strings.Fields(t.Goal), " "), 120)
 }
