@@ -279,10 +279,8 @@ func browserShows(t *testing.T) {
 			contains(t, text, wanted...)
 		}
 		b.look(name, "light", 1100, true)
-		if wanted == nil {
-			b.look(name, "dark", 1100, true)
-			b.look(name, "light", 375, false)
-		}
+		b.look(name, "dark", 1100, true)
+		b.look(name, "light", 375, false)
 	}
 	for name, advice := range map[string]string{"": "remit init", "tasks": "start a task", "connections": "remit add", "map": "connections", "access": "remit init"} {
 		show("empty"+name, "/"+name, advice)

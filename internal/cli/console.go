@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/pkg/browser"
 	"github.com/spf13/cobra"
@@ -41,7 +42,13 @@ func (a *app) openConsole(url string, printOnly bool) {
 	}
 	a.printf("Opening the console. If no browser appears, use this link. It works once, within %.0f minutes.\n\n  %s\n\n", console.LinkLife.Minutes(), url)
 	browser.Stdout, browser.Stderr = nil, nil
-	if err := browser.OpenURL(url); err != nil {
-		a.warn(fmt.Sprintf("cannot open a browser: %v", err))
+	opened := make(chan error, 1)
+	go func() { opened <- browser.OpenURL(url) }()
+	select {
+	case err := <-opened:
+		if err != nil {
+			a.warn(fmt.Sprintf("cannot open a browser: %v", err))
+		}
+	case <-time.After(3 * time.Second): // a browser that was not yet running returns only when it is closed
 	}
 }
