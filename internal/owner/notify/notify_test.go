@@ -30,7 +30,7 @@ func TestABurstIsOneMessageAndAStuckChannelHoldsUpNothing(t *testing.T) {
 		)
 		began := time.Now()
 		n.Tell(opened("a0", "shop.save"))
-		if _, body := (<-sent).text(); body != "Open: http://127.0.0.1/a0" || time.Since(began) != 0 {
+		if _, body := (<-sent).text(); body != "Open http://127.0.0.1/a0 or run: remit approvals a0" || time.Since(began) != 0 {
 			t.Errorf("got %q after %v", body, time.Since(began))
 		}
 		for i := range 250 {
@@ -38,7 +38,7 @@ func TestABurstIsOneMessageAndAStuckChannelHoldsUpNothing(t *testing.T) {
 		}
 		burst := <-sent
 		title, body := burst.text()
-		if len(burst.Events) != 100 || title != "250 things are waiting for you" || !strings.HasSuffix(body, "/a3\nAnd 247 more.") || time.Since(began) != quiet {
+		if len(burst.Events) != 100 || title != "250 things are waiting for you" || !strings.HasSuffix(body, "/a3 or run: remit approvals a3\nAnd 247 more.") || time.Since(began) != quiet {
 			t.Errorf("got %d events after %v:\n%s\n%s", len(burst.Events), time.Since(began), title, body)
 		}
 		n.Tell(opened("last", "shop.save"))
