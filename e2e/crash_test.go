@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -139,7 +140,9 @@ func (s *storm) kill(pid int) {
 	}
 	p, err := os.FindProcess(pid)
 	must(s.t, err)
-	must(s.t, p.Kill())
+	if err := p.Kill(); !errors.Is(err, os.ErrProcessDone) {
+		must(s.t, err)
+	}
 }
 
 // ready waits until a call reaches the server, and gives the server's process id.

@@ -40,6 +40,8 @@ func serveTill(path string) {
 				time.Sleep(rand.N(4 * time.Millisecond))
 				if _, err := record.WriteString(n + "\n"); err != nil {
 					panic(err)
+				} else if n == "20" { // on a slow machine the random kills could all miss
+					os.Exit(1)
 				}
 				time.Sleep(rand.N(4 * time.Millisecond))
 				result = says("paid " + n)

@@ -11,6 +11,7 @@ const (
 	OwnTool        Code = "own_tool"
 	Lookup         Code = "lookup"
 	Undo           Code = "undo"
+	LeftToClient   Code = "left_to_client"
 )
 
 // NeedsApproval is the code of every decision that asks. The others here are its causes.
@@ -23,9 +24,15 @@ const (
 	Unvouched          Code = "unvouched"
 	InfluencedDestroy  Code = "influenced_destroy"
 	NotNamed           Code = "not_named"
+	InstructionFile    Code = "instruction_file"
+	OpaqueCommand      Code = "opaque_command"
+	Unreadable         Code = "unreadable_command"
 	Repeated           Code = "repeated"
 	EarlierUnconfirmed Code = "earlier_unconfirmed"
 )
+
+// AskedInClient is the code of a question that was left to the client's own window.
+const AskedInClient Code = "asked_in_client"
 
 // Why a write waits for the agent.
 const (

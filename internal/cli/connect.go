@@ -37,12 +37,14 @@ func (a *app) connectCommand() *cobra.Command {
 		Use:   "connect CLIENT",
 		Short: "Route a client's servers through Remit",
 		Long: "Copy each of a client's MCP servers to remit.yaml, and have its entry run Remit instead. Tools keep their names.\n" +
-			"A client with no servers gets one entry for all of Remit's. You are shown the change first.",
+			"A client with no servers gets one entry for all of Remit's. A coding agent also gets hooks for its own tools.\n" +
+			"You are shown the change first.",
 		Example: "  remit connect claude\n  remit connect cursor --project .\n  remit connect codex --server files",
 	}, &yes), func(c *clients.Client) error { return a.connectClient(c, how, yes) })
 	cmd.Flags().StringVar(&how.Project, "project", "", "also route the entries in this `folder`'s own client files")
 	cmd.Flags().StringArrayVar(&how.Skip, "skip", nil, "leave this `entry` as it is")
 	cmd.Flags().StringArrayVar(&how.Servers, "server", nil, "also give the client this `server` from remit.yaml")
+	cmd.Flags().BoolVar(&how.NoHooks, "no-hooks", false, "leave the client's own shell, file and web tools alone")
 	_ = cmd.MarkFlagDirname("project")
 	return cmd
 }

@@ -10,8 +10,6 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
-
-	"remit/internal/clients/settings"
 )
 
 // A Client describes one client's settings.
@@ -21,7 +19,6 @@ type Client struct {
 	// user and project list its files. Each begins with one of the folders of Places.folder.
 	// The first of user is the one that is made if there is none.
 	user, project []string
-	format        settings.Format
 	key           string // under which its servers stand
 	perProject    string // under which the user's file has a table for each project, with servers too
 
@@ -55,7 +52,7 @@ var All = []*Client{
 		},
 	},
 	{
-		Name: "codex", Title: "Codex", format: settings.TOML, key: "mcp_servers", env: "env",
+		Name: "codex", Title: "Codex", key: "mcp_servers", env: "env",
 		user: []string{"codex/config.toml"}, project: []string{"project/.codex/config.toml"},
 		forward: map[string]jsontext.Value{"env_vars": jsontext.Value(`["REMIT_TOKEN", "REMIT_HOME"]`)},
 	},
@@ -115,10 +112,11 @@ type Places struct {
 func (p Places) folder(name, project string) string {
 	return map[string]string{
 		"home": p.UserHome, "apps": p.Apps, "project": project,
-		"xdg":    cmp.Or(p.Getenv("XDG_CONFIG_HOME"), filepath.Join(p.UserHome, ".config")),
-		"claude": cmp.Or(p.Getenv("CLAUDE_CONFIG_DIR"), p.UserHome),
-		"codex":  cmp.Or(p.Getenv("CODEX_HOME"), filepath.Join(p.UserHome, ".codex")),
-		"gemini": cmp.Or(p.Getenv("GEMINI_CLI_HOME"), p.UserHome),
+		"xdg":             cmp.Or(p.Getenv("XDG_CONFIG_HOME"), filepath.Join(p.UserHome, ".config")),
+		"claude":          cmp.Or(p.Getenv("CLAUDE_CONFIG_DIR"), p.UserHome),
+		"claude-settings": cmp.Or(p.Getenv("CLAUDE_CONFIG_DIR"), filepath.Join(p.UserHome, ".claude")),
+		"codex":           cmp.Or(p.Getenv("CODEX_HOME"), filepath.Join(p.UserHome, ".codex")),
+		"gemini":          cmp.Or(p.Getenv("GEMINI_CLI_HOME"), p.UserHome),
 	}[name]
 }
 

@@ -66,11 +66,18 @@ func (c *Client) Open(p Places, path, project string) (f *File, err error) {
 	if f.was, err = read(path); err != nil {
 		return nil, err
 	}
-	if f.doc, err = settings.Parse(c.format, f.was.text); err != nil {
+	if f.doc, err = settings.Parse(f.format(), f.was.text); err != nil {
 		return nil, fmt.Errorf("it does not parse: %w", err)
 	}
 	f.Entries = f.entries(f.doc)
 	return f, nil
+}
+
+func (f *File) format() settings.Format {
+	if filepath.Ext(f.Path) == ".toml" {
+		return settings.TOML
+	}
+	return settings.JSON
 }
 
 // Edit adds to what Connect will do. Disconnect takes any edit back from an untouched file; from an
@@ -128,12 +135,12 @@ func (f *File) original() (doc *settings.Document, absent bool, err error) {
 	} else if err != nil {
 		return nil, false, err
 	}
-	before, errBefore := settings.Parse(f.Client.format, r.Before)
-	after, errAfter := settings.Parse(f.Client.format, r.After)
+	before, errBefore := settings.Parse(f.format(), r.Before)
+	after, errAfter := settings.Parse(f.format(), r.After)
 	if err := errors.Join(errBefore, errAfter); err != nil {
 		return nil, false, fmt.Errorf("the backup %s is damaged: %w", f.recordPath(), err)
 	}
-	doc, err = f.doc.Revert(before, after, f.unroute(before, after))
+	doc, err = f.doc.Revert(before, after, append(f.unroute(before, after), f.unhook(before, after)...))
 	return doc, err == nil && r.Created && len(doc.Text()) == 0, err
 }
 

@@ -30,6 +30,7 @@ type Config struct {
 	Approvals Approvals
 	Notify    Notify
 	Console   Console
+	Prompts   Prompts
 	Servers   map[string]*Server
 	Project   *Project // nil unless a project's own file is on top
 	Warnings  []string // each with its line and column
@@ -58,6 +59,15 @@ const (
 
 // Choices lists the values that a file may give.
 func (OnApprove) Choices() []string { return []string{string(Wait), string(Run)} }
+
+// Prompts says which of a conversation's prompts are the owner's words. Left empty, it is the first.
+type Prompts string
+
+// TrustPrompts counts them all.
+const TrustPrompts Prompts = "trust"
+
+// Choices lists the values that a file may give.
+func (Prompts) Choices() []string { return []string{"first", string(TrustPrompts)} }
 
 // Options change what Parse accepts.
 type Options struct {

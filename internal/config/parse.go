@@ -29,6 +29,7 @@ type file struct {
 	Approvals Approvals                     `yaml:"approvals"`
 	Notify    Notify                        `yaml:"notify"`
 	Console   Console                       `yaml:"console"`
+	Prompts   Prompts                       `yaml:"prompts"`
 	Servers   map[string]serverEntry        `yaml:"servers"`
 	Parties   []policy.PartySpec            `yaml:"parties"`
 	Rules     []policy.RuleSpec             `yaml:"rules"`
@@ -92,7 +93,7 @@ func Parse(name string, text []byte, places policy.Places, o Options) (*Config, 
 		f.Rules[i].Origin = fmt.Sprintf("%s:%d", filepath.Base(name), at.Line)
 	}
 	c := &Config{
-		User: f.User, Mode: f.Mode, Approvals: f.Approvals, Notify: f.Notify, Servers: map[string]*Server{},
+		User: f.User, Mode: f.Mode, Approvals: f.Approvals, Prompts: f.Prompts, Notify: f.Notify, Servers: map[string]*Server{},
 		Console: f.Console, stamp: digest(string(text)), projects: new(sync.Map),
 		spec: policy.Spec{
 			User: f.User, Mode: f.Mode, Autonomy: action.Effect(f.Autonomy), Places: places,

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"remit/internal/agent/hook"
 	"remit/internal/agent/mcp"
 	"remit/internal/config"
 	"remit/internal/gate"
@@ -59,9 +60,11 @@ func (g *gateway) serveAgent(ctx context.Context, conn net.Conn, key []byte) {
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	var s *mcp.Session
 	var adHoc *config.Server
+	hooked := false
 	r := bufio.NewReaderSize(conn, 64<<10)
 	admitted := mcp.Accept(conn, r, func(h mcp.Hello) mcp.Welcome {
 		var err error
+		hooked = h.Hook
 		if s, adHoc, err = g.admit(ctx, h, key); err != nil {
 			_, usage := errors.AsType[api.UsageError](err)
 			return mcp.Welcome{Error: err.Error(), Usage: usage}
@@ -75,7 +78,10 @@ func (g *gateway) serveAgent(ctx context.Context, conn net.Conn, key []byte) {
 	if adHoc != nil {
 		defer g.pool.Release(adHoc)
 	}
-	if admitted {
+	if admitted && hooked {
+		g.use.expect(hookLinger)
+		hook.Serve(ctx, conn, r, g.gate, s.Client)
+	} else if admitted {
 		_ = g.mcp.ServeStream(ctx, r, conn, s.Client.Task.ID, s)
 	}
 }

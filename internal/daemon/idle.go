@@ -13,11 +13,15 @@ import (
 // commands, or a client that reconnects, finds it and its servers still there.
 const Linger = 5 * time.Second
 
+// hookLinger is how long it stays after a hook, which keeps no connection open between calls.
+const hookLinger = 30 * time.Minute
+
 // use counts the clients, commands and background calls that need the gateway.
 type use struct {
 	mu    sync.Mutex
 	count int
 	last  time.Time
+	until time.Time // before which more use is expected
 }
 
 func (u *use) begin() (end func()) {
@@ -31,11 +35,17 @@ func (u *use) add(n int) {
 	u.count, u.last = u.count+n, time.Now()
 }
 
+func (u *use) expect(d time.Duration) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	u.until = time.Now().Add(d)
+}
+
 // idleFor reports whether at most so many have needed the gateway for that long.
 func (u *use) idleFor(d time.Duration, most int) bool {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	return u.count <= most && time.Since(u.last) >= d
+	return u.count <= most && time.Since(u.last) >= d && time.Now().After(u.until)
 }
 
 // tend runs until the gateway should stop.

@@ -119,7 +119,9 @@ func (t *turn) unenforced() bool {
 	return t.policy.Observing() && t.errand != undoing && (t.approval == "" || t.asked != nil && t.asked.Unasked)
 }
 
-func (t *turn) allowed() bool { return t.decision.Verdict == action.Allow || t.unenforced() }
+func (t *turn) allowed() bool {
+	return t.decision.Verdict == action.Allow || t.decision.Code == action.AskedInClient || t.unenforced()
+}
 
 // begin charges and records a call that may run. A write is in the ledger before it is sent.
 func (g *Gate) begin(tx *store.Tx, t *turn) (next step, err error) {
@@ -135,8 +137,11 @@ func (g *Gate) begin(tx *store.Tx, t *turn) (next step, err error) {
 	if next = stepRun; t.call.Contract.Effect.Changes() {
 		next, err = g.enter(tx, t)
 	}
-	if err == nil && t.asked != nil {
-		err = g.Approvals.Save(tx, t.asked)
+	if a := t.asked; err == nil && a != nil {
+		if t.handover != nil { // it is used up now, and keeps no answer for the same call to collect
+			a.State, a.Delivered, t.asked = approval.Done, true, nil
+		}
+		err = g.Approvals.Save(tx, a)
 	}
 	if err == nil {
 		err = g.prepare(tx, t.judgement, t.planted)

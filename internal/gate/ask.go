@@ -23,6 +23,9 @@ func (g *Gate) findApproval(tx *store.Tx, t *turn) (step, error) {
 	}
 	switch {
 	case a.Open():
+	case a.State == approval.Done && t.handover != nil:
+		t.approval = ""
+		return stepOn, nil
 	case a.State == approval.Running:
 		t.asked, t.approval = a, a.ID
 		return stepWait, nil

@@ -84,15 +84,16 @@ type Gate struct {
 	// ConsolePort is where the console listens on loopback, which no call may name.
 	ConsolePort atomic.Int32
 
-	db       *store.DB
-	seen     *seen.Memory
-	runner   Runner
-	notify   Notifier
-	log      *slog.Logger
-	waiters  waiters
-	flights  sync.Map // the id of a write under way → a channel that is closed when it ends
-	enqueued chan struct{}
-	linked   sync.Map // project → *linkedFiles
+	db        *store.DB
+	seen      *seen.Memory
+	runner    Runner
+	notify    Notifier
+	log       *slog.Logger
+	waiters   waiters
+	flights   sync.Map // the id of a write under way → a channel that is closed when it ends
+	enqueued  chan struct{}
+	handovers handovers
+	linked    sync.Map // project → *linkedFiles
 }
 
 // Open makes the gate of one store.
@@ -143,6 +144,9 @@ type visit struct {
 	errand errand
 	about  *ledger.Entry // the write that the errand is for
 	local  bool          // Remit does the work, and needs no server
+
+	handover *handover // set if the client runs the call itself
+	window   bool      // and would put a question to its user
 }
 
 // An errand is why Remit itself makes a call.
@@ -189,10 +193,13 @@ func (g *Gate) do(ctx context.Context, v *visit) Answer {
 		}
 		var answer Answer
 		again := false
+		if j.decision.Verdict == action.Ask && v.window && !j.policy.Observing() {
+			j.decision.Code = action.AskedInClient
+		}
 		switch d := j.decision; {
 		case d.Verdict == action.Deny && (d.Firm || !j.policy.Observing() || v.errand == undoing):
 			answer = g.refuse(j)
-		case (d.Verdict == action.Allow || j.policy.Observing()) && !j.call.Contract.Effect.Changes() && v.approval == "" && !v.planning && v.errand == none:
+		case (d.Verdict == action.Allow || j.policy.Observing()) && !j.call.Contract.Effect.Changes() && v.approval == "" && !v.planning && v.errand == none && v.handover == nil:
 			answer, again = g.run(ctx, j)
 		default:
 			answer, again = g.admit(ctx, j)

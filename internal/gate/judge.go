@@ -98,7 +98,7 @@ func (g *Gate) decide(ctx context.Context, j *judgement, decide decider) {
 func (g *Gate) survey(j *judgement) (f policy.Facts) {
 	c := j.call
 	f.ConsolePort = int(g.ConsolePort.Load())
-	if len(c.Paths)+len(c.Guessed.Paths) == 0 {
+	if f.Parts = g.surveyParts(j, f); len(c.Paths)+len(c.Guessed.Paths) == 0 {
 		return f
 	}
 	f.Links, f.Linked = files.Links(j.policy.Bases(j.task)), g.linkedClientFiles(j)
@@ -157,6 +157,11 @@ func (j *judgement) record() audit.Call {
 	}
 	if j.call != nil {
 		r.Paths, r.Written, r.Remote = j.call.Paths, j.call.Bytes, j.policy.Spec.Servers[j.Action.Server].Remote
+		if j.call.Parts != nil {
+			for _, path := range j.named() {
+				r.Paths = append(r.Paths, path.Written)
+			}
+		}
 		if r.Destinations == nil {
 			r.Destinations = j.call.Unjudged() // under observation, a call that is refused early still goes there
 		}

@@ -22,6 +22,7 @@ func (g *Gate) observe(j *judgement, answer Answer) Answer {
 // hear is observe for an answer that the model is to have.
 func (g *Gate) hear(j *judgement, answer Answer) Answer {
 	g.refreshFiles(j)
+	g.refreshParts(j, answer)
 	labels, file := j.policy.ResultLabels(j.task, j.call, j.facts)
 	shown := answer.Result
 	if answer.Error != nil {
@@ -105,9 +106,11 @@ func (g *Gate) aside(j *judgement, pass func(wire.Object)) func(wire.Object) {
 // sight notes the URLs, addresses and vouched values in an answer.
 func (g *Gate) sight(j *judgement, answer Answer, shown wire.Object) {
 	// What a task left in a file is a model's word, however the model spelt it.
-	honest := true
-	for _, labels := range j.facts.Stuck {
-		honest = honest && !labels.Influenced && labels.Class <= action.Public
+	honest := j.call.Verbatim()
+	for _, f := range j.call.Each(j.facts) {
+		for _, labels := range f.Stuck {
+			honest = honest && !labels.Influenced && labels.Class <= action.Public
+		}
 	}
 	var found []seen.Found
 	for _, key := range result.Mentions(shown) {

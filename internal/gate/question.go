@@ -5,7 +5,6 @@ import (
 	"encoding/hex"
 	"fmt"
 	"os"
-	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -25,7 +24,7 @@ func (j *judgement) question(f foresight) *approval.Approval {
 		Labels: j.task.Labels, Destinations: j.decision.Destinations, Preview: f.preview, Place: j.place,
 		Sealed: &approval.Sealed{
 			Action: j.Action, Params: j.Wire.Params.JSON(),
-			Binding: j.target.Pin + files.Digest(slices.Concat(j.facts.Paths, j.facts.Guessed)) + f.holds + j.underlyingKey(),
+			Binding: j.target.Pin + files.Digest(j.touched()) + f.holds + j.underlyingKey(),
 		},
 	}
 	if j.first != nil && j.repeats != nil {
@@ -54,7 +53,7 @@ func callKey(tool string, arguments jsontext.Value) string {
 
 func (j *judgement) targets() []string {
 	c, targets := j.call, []string{}
-	for _, path := range j.facts.Paths[:len(c.Paths)] {
+	for _, path := range j.named() {
 		targets = append(targets, path.String())
 	}
 	for _, u := range c.URLs {

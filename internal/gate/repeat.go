@@ -26,7 +26,7 @@ func (j *judgement) identity() policy.Identity {
 // for this one or changes the decision.
 func (g *Gate) findFirst(tx *store.Tx, t *turn) (step, error) {
 	c := t.call
-	if !c.Contract.Effect.Changes() {
+	if !c.Contract.Effect.Changes() || t.Action.BuiltIn() {
 		return stepOn, nil
 	}
 	past, first, err := g.past(tx, t.judgement)

@@ -123,7 +123,13 @@ func (g *Gate) send(ctx context.Context, j *judgement) (answer Answer, outcome a
 		run = j.Run
 	}
 	began := time.Now()
-	result, err := g.dispatch(ctx, j, run)
+	var result wire.Object
+	var err error
+	if j.handover != nil {
+		result, err = g.handOver(ctx, j)
+	} else {
+		result, err = g.dispatch(ctx, j, run)
+	}
 	outcome.Took = time.Since(began)
 	if err == nil {
 		if outcome.State = audit.Done; result.Is("isError") {

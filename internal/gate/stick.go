@@ -30,7 +30,9 @@ func (g *Gate) stuck(f policy.Facts) (labels map[int]action.Labels) {
 // path is copied or moved to which, so each also gets what the others hold.
 func (g *Gate) stick(tx *store.Tx, j *judgement) (err error) {
 	c, f := j.call, j.facts
-	if !c.Contract.Effect.Changes() || len(f.Paths) == 0 || j.attaches() {
+	if c.Parts != nil {
+		return g.stickParts(tx, j)
+	} else if !c.Contract.Effect.Changes() || len(f.Paths) == 0 || j.attaches() {
 		return nil
 	}
 	labels := j.task.Labels

@@ -45,7 +45,7 @@ func (g *Gate) await(ctx context.Context, v *visit, a *approval.Approval) (answe
 		switch {
 		case err != nil:
 			return pending(a.ID), false
-		case now.State == approval.Done:
+		case now.State == approval.Done && v.handover == nil:
 			return g.deliver(v, now), false
 		case now.State != approval.Pending && now.State != approval.Running:
 			return Answer{}, true
@@ -87,6 +87,8 @@ func (g *Gate) Collect(ctx context.Context, c Client, id string, m wire.Request)
 func (g *Gate) collect(ctx context.Context, v *visit, a *approval.Approval) Answer {
 	if answer, again := g.await(ctx, v, a); !again {
 		return answer
+	} else if a.Sealed.Action.BuiltIn() {
+		return refusal(action.Decision{Code: action.UnknownApproval, Advice: "The user has answered. Remit cannot run that call for you, so repeat it."}, a.ID)
 	} else if a.Sealed.Action.Kind != action.ToolCall {
 		return refusal(action.Decision{Code: action.UnknownApproval, Advice: "That approval is not for a tool call. Repeat the request to collect it."}, a.ID)
 	}

@@ -157,7 +157,9 @@ func (g *Gate) endWrite(ctx context.Context, t *turn, answer Answer, outcome *au
 		}
 		g.offerUndo(ctx, t)
 	}
-	if e.Answer, e.Delivered = answer.encode(), delivered; delivered {
+	if t.handover != nil {
+		e.Delivered = true // by the client, which alone keeps what its tools print
+	} else if e.Answer, e.Delivered = answer.encode(), delivered; delivered {
 		g.ifLost(t.visit, e.ID)
 	}
 	return answer
@@ -165,7 +167,7 @@ func (g *Gate) endWrite(ctx context.Context, t *turn, answer Answer, outcome *au
 
 // tellIfUnconfirmed notifies the owner of a write that has just become unconfirmed, once that is stored.
 func (g *Gate) tellIfUnconfirmed(tx *store.Tx, e *ledger.Entry) {
-	if e.State == action.Unconfirmed {
+	if e.State == action.Unconfirmed && !e.OnHost() {
 		tx.OnCommit(func() { g.notify(action.Event{Kind: action.WriteUnconfirmed, ID: e.ID, Task: e.Task, Tool: e.Tool}) })
 	}
 }

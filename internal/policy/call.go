@@ -14,6 +14,7 @@ import (
 	"remit/internal/policy/contract"
 	"remit/internal/policy/flow"
 	"remit/internal/policy/scope"
+	"remit/internal/policy/shell"
 )
 
 // MaxTargets is the most paths, URLs and recipients that one call may name.
@@ -36,6 +37,12 @@ type Call struct {
 	// They can make a rule refuse or ask, and never make one allow.
 	Guessed Targets
 
+	// Parts are set for a host action that is judged piece by piece. Each has the Command that it is
+	// of, and the Files behind its Paths.
+	Parts   []*Call
+	Command *shell.Command
+	Files   []shell.File
+
 	// Bytes is how much the call writes: its text, or all its values if none is text.
 	Bytes int64
 	// Only a write has these.
@@ -49,6 +56,12 @@ type Call struct {
 	args                contract.Arguments
 	vars                contract.Vars
 	fault               *action.Decision
+
+	like       string // the client's tool that would do the same as a part, and whose rules hold for it too
+	main       bool   // it is its command's part for all but reading files
+	verbatim   bool
+	writesText bool  // a part has the images in the line as its destinations
+	unreadable error // why the line could not be split
 }
 
 // Targets are the things that a call's arguments name.
@@ -86,6 +99,9 @@ func (p *Policy) Prepare(t *Task, a action.Action, tool Tool) *Call {
 	if err == nil {
 		err = c.findDestinations()
 	}
+	if err == nil && a.Server == action.Host {
+		err = c.split(t, p.Spec.Places.UserHome)
+	}
 	for _, n := range c.named {
 		c.fillings = append(c.fillings, t.consent().words.Fillings(n.Value)...)
 	}
@@ -95,7 +111,7 @@ func (p *Policy) Prepare(t *Task, a action.Action, tool Tool) *Call {
 	}
 	if err != nil {
 		// Nothing was understood, so there is nothing that observing could let through.
-		c.Forward, c.Underlying, c.fault = nil, nil, argumentFault(err)
+		c.Forward, c.Underlying, c.Parts, c.fault = nil, nil, nil, argumentFault(err)
 		c.fault.Firm = true
 	} else if mismatch != nil {
 		c.fault = argumentFault(mismatch)

@@ -11,6 +11,8 @@ import (
 func (p *Policy) Decide(t *Task, c *Call, f Facts) action.Decision {
 	if c.Contract.Spec.Hidden {
 		return hiddenTool(c)
+	} else if c.Parts != nil {
+		return p.decideParts(t, c, f)
 	}
 	d, refused := p.admit(t, c, f)
 	if refused && d.Code == action.InvalidArguments && p.Hidden(t, c.Action, Tool{}) {
@@ -29,17 +31,17 @@ func (p *Policy) Decide(t *Task, c *Call, f Facts) action.Decision {
 	if refusal, refused := c.checkSQL(); refused {
 		return refusal
 	}
+	if d = c.applyOpacity(t, d); !waived {
+		d = p.applyReview(t, c, f, d)
+	}
 	if d = tighten(p.applyBriefAutonomy(t, c, d), p.applyFlow(t, c, f, waived)); d.Verdict == action.Deny {
 		return d
 	}
 	if refusal, refused := c.check(f); refused {
 		return refusal
 	}
-	if len(f.Repeats) > 0 {
-		if d.Verdict == action.Allow {
-			d.Rule = ""
-		}
-		d.Verdict, d.Code, d.Causes = action.Ask, action.NeedsApproval, append(d.Causes, f.Repeats...)
+	for _, cause := range f.Repeats {
+		d = alsoAsk(d, cause)
 	}
 	return d
 }
@@ -145,8 +147,11 @@ func policyError(rule, text string) action.Decision {
 func (p *Policy) Reconsider(t *Task, c *Call, f Facts) action.Decision {
 	if refusal, halted := t.Halted(); halted && refusal.Code != action.Paused {
 		return refusal
-	} else if refusal, refused := p.applyGrant(t, c, f); refused {
-		return refusal
+	}
+	for part, facts := range c.Each(f) {
+		if refusal, refused := p.applyGrant(t, part, facts); refused {
+			return refusal
+		}
 	}
 	return action.Decision{Verdict: action.Allow}
 }

@@ -165,6 +165,11 @@ func (p *Policy) applyFlow(t *Task, c *Call, f Facts, waived bool) flow.Finding 
 	if len(c.destinations) > 0 {
 		situation.Parties, situation.Attached = slices.Concat(p.parties, consent.parties), p.attached(t, c, f)
 	}
+	if c.Action.Server == action.Host {
+		if situation.ServerTakes = action.Secret; c.main && c.Command.Service != "" {
+			situation.Service, situation.ServerTakes = c.Command.Service, action.Private
+		}
+	}
 	if c.Action.Kind == action.ResourceList || c.Action.Kind == action.TemplateList {
 		situation.ServerTakes = action.Secret // a list has no arguments to carry anything
 	}

@@ -15,6 +15,10 @@ type Facts struct {
 	Paths []scope.Path
 	// Guessed has each of the Call's guessed paths.
 	Guessed []scope.Path
+	// Filled has those of a part's Paths that get content.
+	Filled []scope.Path
+	// Parts has the facts of each of the Call's parts.
+	Parts []Facts
 	// Links has the real path of each of Bases, where it differs.
 	Links map[string]string
 	// Linked has the real paths of those ClientFiles that are links.

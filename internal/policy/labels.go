@@ -104,6 +104,14 @@ func (f Facts) At(i int) scope.Path {
 
 // ResultLabels gives the labels of whatever a call returns, and the file that raised them, if one did.
 func (p *Policy) ResultLabels(t *Task, c *Call, f Facts) (labels action.Labels, file string) {
+	if c.Parts != nil {
+		for part, facts := range c.Each(f) {
+			if own, by := p.ResultLabels(t, part, facts); labels.Join(own) != labels {
+				labels, file = labels.Join(own), by
+			}
+		}
+		return labels, file
+	}
 	returns := c.Contract.Returns
 	if c.Contract.Spec.Returns.Receipt {
 		return returns, ""

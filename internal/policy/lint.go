@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -28,6 +29,8 @@ func (p *Policy) lintRules(found *problems) {
 			s, exact := p.servers[server]
 			exact = exact && !s.spec.AdHoc && !strings.Contains(tool, "*")
 			switch {
+			case server == action.Host && !slices.ContainsFunc(action.HostTools, func(name string) bool { return scope.Wildcard(tool, name) }):
+				found.fail(fmt.Errorf("%q can never match: a client's tools are host.%s", pattern, strings.Join(action.HostTools, ", host.")), at...)
 			case strings.HasPrefix(pattern, "*") || slices.ContainsFunc(reserved, fits):
 			case len(names) == 0 && tool != "":
 				found.warn(fmt.Errorf("%q names no configured server; it can match only one that \"remit mcp -- COMMAND\" guards", pattern), at...)
@@ -44,7 +47,9 @@ func (p *Policy) lintRules(found *problems) {
 				found.warn(fmt.Errorf("%q can never match: another rule always denies it", pattern), at...)
 			}
 		}
-		p.lintRoles(&r, i, found)
+		if p.lintRoles(&r, i, found); r.commands != nil && !r.tools.Match(action.Host+"."+action.HostShell) {
+			found.fail(errors.New("this rule can never match: only host.shell has commands"), "rules", fmt.Sprint(i), "commands")
+		}
 	}
 }
 

@@ -163,6 +163,10 @@ func (p *Policy) Contract(a action.Action, tool Tool) *contract.Contract {
 	// A tool that takes the name of another kind of action must not take its contract too.
 	borrowed := a.Kind == action.ToolCall && slices.Contains(action.Kinds, action.Kind(a.Name))
 	switch c, ok := s.contracts[a.Local()]; {
+	case a.Server == action.Host && a.Name == action.HostWrite:
+		return hostWrite
+	case a.Server == action.Host:
+		return hostInParts
 	case ok && !borrowed:
 		return c
 	case a.Kind != action.ToolCall:

@@ -70,15 +70,25 @@ func (p *Policy) protect(_ *Task, c *Call, f Facts) (action.Decision, bool) {
 			}
 		}
 	}
-	for _, leaf := range c.args.Leaves {
-		if !leaf.Roles.Has(contract.Command) {
-			continue
-		}
-		if home := p.Spec.Places.Home; home != "" && strings.Contains(leaf.Text, home) || ownerCommand.MatchString(leaf.Text) {
+	for _, text := range c.opaqueCommands() {
+		if home := p.Spec.Places.Home; home != "" && strings.Contains(text, home) || ownerCommand.MatchString(text) {
 			return refuse("The command", "reaches Remit itself")
 		}
 	}
 	return action.Decision{}, false
+}
+
+// opaqueCommands gives the commands in a call of which only the text is known.
+func (c *Call) opaqueCommands() (texts []string) {
+	if c.main && c.Command.Opaque && c.Action.Name == action.HostShell {
+		texts = append(texts, c.Command.String())
+	}
+	for _, leaf := range c.args.Leaves {
+		if leaf.Roles.Has(contract.Command) {
+			texts = append(texts, leaf.Text)
+		}
+	}
+	return texts
 }
 
 // protectedPaths are folded once for a call, which may stand for a great many files.

@@ -41,6 +41,8 @@ func (p *Policy) Remember(t *Task, c *Call, f Facts, d action.Decision) (Additio
 		return Additions{}, errors.New("what cannot be undone is asked about every time")
 	} else if max(t.Labels.Class, d.Class) == action.Secret {
 		return Additions{}, errors.New("the task holds secret data")
+	} else if c.Parts != nil {
+		return p.rememberParts(t, c, f)
 	}
 	var add Additions
 	var match []string
@@ -71,7 +73,7 @@ func (p *Policy) Remember(t *Task, c *Call, f Facts, d action.Decision) (Additio
 		if len(rule.When) > maxConditionBytes {
 			return Additions{}, errInexact
 		}
-		add.Rules, exact = []RuleSpec{rule}, slices.Concat(exact, rule.Allow, rule.Paths, rule.Hosts, rule.Recipients)
+		add.Rules, exact = []RuleSpec{rule}, slices.Concat(exact, rule.Allow, rule.Paths, rule.Hosts, rule.Recipients, rule.Commands)
 	}
 	if len(exact) > maxRemembered || slices.ContainsFunc(exact, func(text string) bool { return strings.ContainsAny(text, "*?[{\n$") || len(text) > maxRememberedBytes }) {
 		return Additions{}, errInexact
@@ -119,6 +121,11 @@ func distinct(texts []string) []string {
 // narrowestRule names the call's tool, and all that says what the call acts on.
 func (c *Call) narrowestRule(f Facts, despite bool) (RuleSpec, error) {
 	rule := RuleSpec{Allow: []string{c.Tool}}
+	if c.Action.Server == action.Host && c.Action.Name == action.HostShell {
+		if rule.Commands = []string{c.Command.String()}; len(c.Command.Words) == 0 {
+			rule.Allow, rule.Commands = []string{c.like}, nil
+		}
+	}
 	for _, path := range f.Paths[:len(c.Paths)] {
 		rule.Paths = append(rule.Paths, path.Written)
 	}

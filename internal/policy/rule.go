@@ -11,6 +11,7 @@ import (
 	"remit/internal/action"
 	"remit/internal/policy/contract"
 	"remit/internal/policy/scope"
+	"remit/internal/policy/shell"
 )
 
 type rule struct {
@@ -18,9 +19,10 @@ type rule struct {
 	verdict action.Verdict
 	tools   scope.Tools
 	limits
-	when *contract.Expr
-	text string // what it says, which stays the same when the file is rearranged
-	name string // that in short, and where it stands
+	commands []shell.Prefix
+	when     *contract.Expr
+	text     string // what it says, which stays the same when the file is rearranged
+	name     string // that in short, and where it stands
 }
 
 // limits are the paths, hosts and recipients that a rule or a grant names. A nil list is no limit.
@@ -55,6 +57,7 @@ func parseAll[T any](texts []string, parse func(string) (T, error), found *probl
 func compileRule(spec RuleSpec, index int, found *problems) rule {
 	at := []string{"rules", fmt.Sprint(index)}
 	r := rule{spec: spec, limits: compileLimits(spec.Paths, spec.Hosts, spec.Recipients, found, at...)}
+	r.commands = parseAll(spec.Commands, shell.ParsePrefix, found, append(at, "commands")...)
 	verdicts := 0
 	for verdict, tools := range [][]string{action.Deny: spec.Deny, action.Ask: spec.Ask, action.Allow: spec.Allow} {
 		if tools != nil {
@@ -69,7 +72,7 @@ func compileRule(spec RuleSpec, index int, found *problems) rule {
 	for _, list := range []struct {
 		key   string
 		items []string
-	}{{r.verdict.String(), r.tools}, {"paths", spec.Paths}, {"hosts", spec.Hosts}, {"recipients", spec.Recipients}} {
+	}{{r.verdict.String(), r.tools}, {"paths", spec.Paths}, {"hosts", spec.Hosts}, {"recipients", spec.Recipients}, {"commands", spec.Commands}} {
 		if list.items != nil && len(list.items) == 0 {
 			found.fail(errors.New("this rule can never match: the list is empty"), append(at, list.key)...)
 		} else if list.items != nil && list.key != r.verdict.String() {
@@ -110,7 +113,7 @@ func (s RuleSpec) Describe() string { return compileRule(s, 0, new(problems)).na
 func (r *rule) permits() bool { return r.verdict == action.Allow }
 
 func (r *rule) unconditional() bool {
-	return r.when == nil && r.paths == nil && r.hosts == nil && r.recipients == nil
+	return r.when == nil && r.paths == nil && r.hosts == nil && r.recipients == nil && r.commands == nil
 }
 
 // touched gives a value of the call that the limits name. Each list that is given needs one.
@@ -148,14 +151,16 @@ func firstOf[T any](value *string, needed bool, fits func(T) bool, lists ...[]T)
 
 // match reports whether the rule applies, and the value that made it.
 func (r *rule) match(c *Call, f Facts, at scope.Places) (value string, ok bool, err error) {
-	if !r.tools.Match(c.Tool) {
+	// A rule that allows writes or fetches says nothing of a command that does more.
+	alike := c.like != "" && r.tools.Match(c.like) && (!r.permits() || c.Contract.Effect <= action.Write && !c.Command.Opaque)
+	if !r.tools.Match(c.Tool) && !alike || r.commands != nil && !r.matchesCommand(c) {
 		return "", false, nil
 	}
 	if r.permits() {
 		// "All of none" would let a rule about paths allow a call that has no path.
 		named := (r.paths == nil || len(c.Paths) > 0) && (r.hosts == nil || len(c.URLs) > 0) && (r.recipients == nil || len(c.Recipients) > 0)
 		_, strays := r.outside(c, f, at)
-		ok = named && !strays
+		ok = named && !strays && (c.Command == nil || c.Command.Plain && c.Command.Names == nil || r.paths == nil && r.hosts == nil)
 	} else {
 		value, ok = r.touched(c, f, at)
 	}
@@ -163,6 +168,13 @@ func (r *rule) match(c *Call, f Facts, at scope.Places) (value string, ok bool, 
 		ok, err = r.when.Holds(&c.vars)
 	}
 	return value, ok, err
+}
+
+// matchesCommand allows only what is certain, and refuses or asks about whatever could be meant.
+func (r *rule) matchesCommand(c *Call) bool {
+	return c.Command != nil && c.Action.Name == action.HostShell && slices.ContainsFunc(r.commands, func(p shell.Prefix) bool {
+		return r.permits() && p.Covers(c.Command) || !r.permits() && p.Touches(c.Command)
+	})
 }
 
 func (r *rule) cause(code action.Code, verb, value string) action.Cause {

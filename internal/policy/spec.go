@@ -54,6 +54,7 @@ type RuleSpec struct {
 	Paths      []string `yaml:"paths" json:"paths,omitzero"`
 	Hosts      []string `yaml:"hosts" json:"hosts,omitzero"`
 	Recipients []string `yaml:"recipients" json:"recipients,omitzero"`
+	Commands   []string `yaml:"commands" json:"commands,omitzero"`
 	When       string   `yaml:"when" json:"when,omitzero"`
 	Despite    Waiver   `yaml:"despite" json:"despite,omitzero"`
 	Reason     string   `yaml:"reason" json:"reason,omitzero"`

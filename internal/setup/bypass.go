@@ -58,6 +58,9 @@ func ExamineClients(h home.Home, places clients.Places, cfg *config.Config, proj
 				}
 			}
 		}
+		if path := c.HookFile(places); path != "" && routed > 0 {
+			examineHooks(c, places, path, report)
+		}
 		if len(findings) == before && routed > 0 {
 			report(Fine, "every entry goes through Remit", "")
 		} else if len(findings) == before {
@@ -68,6 +71,18 @@ func ExamineClients(h home.Home, places clients.Places, cfg *config.Config, proj
 		return []Finding{{"clients", "", Notice, "none was found for this user", `Start your client once, or have it run "remit mcp".`}}
 	}
 	return findings
+}
+
+func examineHooks(c *clients.Client, places clients.Places, path string, report func(level Level, text, remedy string)) {
+	remedy := fmt.Sprintf(`Run "remit connect %s".`, c.Name)
+	f, err := c.Open(places, path, "")
+	if err != nil {
+		report(Problem, fmt.Sprintf("%s cannot be examined, because %v", places.Short(path), err), "Correct the file.")
+	} else if all, current := f.HookState(); !all {
+		report(Notice, "its own shell, file and web tools bypass Remit", remedy)
+	} else if !current {
+		report(Problem, "its hooks run another copy of Remit, or use another home", remedy)
+	}
 }
 
 func (p *Plan) examine(e *clients.Entry, cfg *config.Config, connect string) (level Level, text, remedy string) {

@@ -16,6 +16,7 @@ type Connection struct {
 	Project string   // a folder whose own client files are changed too
 	Skip    []string // entries that stay as they are
 	Servers []string // of the config's, which the client is to have as well
+	NoHooks bool
 }
 
 // open reads the client's files for the user, and for a project if one is given.
@@ -109,8 +110,33 @@ func (p *Plan) Connect(c *clients.Client, how Connection) error {
 	} else if len(others) > 0 && !slices.Contains(offered, "") {
 		p.note(`%s does not get %s. "remit connect %s --server NAME" adds one.`, c.Title, strings.Join(others, ", "), c.Name)
 	}
+	if !how.NoHooks {
+		files = p.hook(c, files)
+	}
 	p.settle(files)
 	return nil
+}
+
+// hook has the client's own tools pass Remit, and adds the file for that unless it is among the others.
+func (p *Plan) hook(c *clients.Client, files []*clients.File) []*clients.File {
+	path := c.HookFile(p.Places)
+	if path == "" {
+		return files
+	}
+	at := slices.IndexFunc(files, func(f *clients.File) bool { return f.Path == path })
+	if at < 0 {
+		if at, files = len(files), append(files, p.read(c, []string{path}, "")...); at == len(files) {
+			return files
+		}
+	}
+	if _, current := files[at].HookState(); !current {
+		files[at].Hook()
+		p.step(path, "hooks", Added, "its own shell, file and web tools pass Remit")
+		if c.Name == "codex" {
+			p.note("Codex skips a new hook until you trust it: type /hooks in Codex.")
+		}
+	}
+	return files
 }
 
 // settle prepares the files' edits.
@@ -242,7 +268,9 @@ func Disconnect(c *clients.Client, h home.Home, places clients.Places) (*Plan, e
 				p.step(f.Path, label(e, places), Left, notOurs)
 			}
 		}
-		if steps == len(p.Steps) && change.Changes() {
+		if f.Path == c.HookFile(places) && c.Hooked(places) && change.Changes() {
+			p.step(f.Path, "hooks", Removed, "")
+		} else if steps == len(p.Steps) && change.Changes() {
 			p.step(f.Path, "the file", Restored, "")
 		}
 	}

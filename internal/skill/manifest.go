@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"remit/internal/action"
 	"remit/internal/config/yamlfile"
@@ -49,7 +50,8 @@ type Effects struct {
 // maxManifest is the size of the largest manifest, which is that of the largest delegated brief.
 const maxManifest = 64 << 10
 
-var nameForm = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN._-]{0,63}$`)
+// A counted class of all letters takes milliseconds to compile, which every hook would pay.
+var nameForm = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN][\pL\pM\pN._-]{0,63}$`) })
 
 func parseManifest(path string, text []byte) (m Manifest, doc *yamlfile.Document, err error) {
 	if doc, err = yamlfile.Decode(path, text, &m); err != nil {
@@ -57,7 +59,7 @@ func parseManifest(path string, text []byte) (m Manifest, doc *yamlfile.Document
 	}
 	var faults []yamlfile.Fault
 	fail := func(message string, at ...string) { faults = append(faults, doc.Fault(at, message)) }
-	if !nameForm.MatchString(m.Name) {
+	if !nameForm().MatchString(m.Name) {
 		fail(`a skill needs a "name" of up to 64 letters, digits, dots, dashes and underscores`, "name")
 	}
 	if strings.TrimSpace(m.Goal) == "" {

@@ -19,6 +19,8 @@ type Hello struct {
 	Protocol int    `json:"protocol"`
 	Token    string `json:"token,omitempty"`
 	Server   string `json:"server,omitempty"`
+	// Hook says that one event of a client's hook follows, in place of MCP.
+	Hook bool `json:"hook,omitzero"`
 
 	// Delegate, if set, asks for a task under the token's. The Welcome names it, and no MCP follows.
 	Delegate *policy.Brief `json:"delegate,omitempty"`

@@ -57,7 +57,7 @@ func (c Change) additions() []addition {
 		rules.entries = append(rules.entries, entry{notes, braces(
 			listed("deny", r.Deny), listed("ask", r.Ask), listed("allow", r.Allow),
 			listed("paths", r.Paths), listed("hosts", r.Hosts), listed("recipients", r.Recipients),
-			quoted("when", r.When), word("despite", string(r.Despite)))})
+			listed("commands", r.Commands), quoted("when", r.When), word("despite", string(r.Despite)))})
 	}
 	for _, t := range c.Contracts {
 		var args []string

@@ -93,6 +93,9 @@ func (e *Entry) Action() action.Action {
 	return a
 }
 
+// OnHost reports whether a client ran the write itself. Nothing waits for such a one to be settled.
+func (e *Entry) OnHost() bool { return strings.HasPrefix(e.Tool, action.Host+".") }
+
 // Shown gives the entry as the owner's commands print it.
 func (e Entry) Shown() *Entry {
 	e.Unwatched = e.Sealed != nil && e.Sealed.Undo != nil && !e.Sealed.Undo.Watched()

@@ -157,6 +157,9 @@ func (l *Ledger) List(ctx context.Context, f Filter) iter.Seq2[*Entry, error] {
 		if f.State.Open() {
 			state = waiting + " AND state = $1"
 		}
+		if f.State == action.Unconfirmed && f.Tool == "" { // a client's own writes are many, and wait for nobody
+			state += " AND NOT " + onHost
+		}
 		if f.Undoable { // a quote inside a JSON string is escaped, so only the key fits
 			state += ` AND CAST(detail AS TEXT) LIKE '%"undo_until":%'`
 		}
@@ -177,6 +180,8 @@ func (l *Ledger) List(ctx context.Context, f Filter) iter.Seq2[*Entry, error] {
 	}
 }
 
+const onHost = "substr(tool, 1, 5) = 'host.'"
+
 // pruneBatch bounds how long one pruning holds the store's writer.
 const pruneBatch = 500
 
@@ -184,7 +189,7 @@ const pruneBatch = 500
 func (l *Ledger) Prune(ctx context.Context) error {
 	// The last one stays, so that no id is given twice.
 	seqs, err := store.Column[int64](l.db.Query(ctx, `SELECT seq FROM writes
-		WHERE keep < $1 AND state IN ('done', 'not_done', 'undone') AND seq < (SELECT max(seq) FROM writes)`, time.Now().UnixMilli()))
+		WHERE keep < $1 AND (state IN ('done', 'not_done', 'undone') OR `+onHost+`) AND seq < (SELECT max(seq) FROM writes)`, time.Now().UnixMilli()))
 	for len(seqs) > 0 && err == nil && ctx.Err() == nil {
 		batch := seqs[:min(len(seqs), pruneBatch)]
 		seqs = seqs[len(batch):]

@@ -101,7 +101,7 @@ func Fresh() Steer {
 	return Steer{event: "task_fresh", apply: func(t *Task) error {
 		s := &t.state
 		s.Status, s.Reason, s.Calls, s.Bytes, s.Failures, s.Followed = Running, "", 0, 0, nil, nil
-		s.Remembered = policy.Additions{}
+		s.Remembered, s.Prompts = policy.Additions{}, nil
 		t.revoke()
 		if s.Limits.After != nil {
 			s.Expires = time.Now().Add(*s.Limits.After)

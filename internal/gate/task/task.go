@@ -71,6 +71,9 @@ type State struct {
 	Requests   []Request        `json:"requests,omitempty"`
 	Report     *Report          `json:"report,omitempty"`
 	Skill      *Skill           `json:"skill,omitempty"`
+	// Prompts are the owner's words as hooks reported them, and Conversations the hashes of those that have begun.
+	Prompts       []string `json:"prompts,omitempty"`
+	Conversations []string `json:"conversations,omitempty"`
 
 	// The rest is kept at the root, for the whole tree: one model may hold all its tokens.
 	Labels     action.Labels  `json:"labels,omitzero"`
@@ -202,7 +205,7 @@ func (t *Task) compile() error {
 	for level := range t.Lineage() {
 		// An agent writes a delegated brief, so it vouches for nothing. The owner writes every extension.
 		if remembered = remembered.With(level.state.Remembered); level.Parent == nil {
-			owners = append(owners, level.Brief)
+			owners = append(owners, level.Brief, policy.Brief{Goal: strings.Join(level.state.Prompts, "\n")})
 		}
 		for _, c := range level.state.Changes {
 			if c.Extends {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 
 	"remit/internal/action"
@@ -26,7 +27,7 @@ var wordings = map[action.EventKind]wording{
 }
 
 // A tool's name is its server's choice, so only one that cannot be markup, a link or a sentence is told.
-var plainTool = regexp.MustCompile(`^[\pL\pM\p{Nd}_-]{1,64}\.[\w-]{1,64}$`)
+var plainTool = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pM\p{Nd}_-]{1,64}\.[\w-]{1,64}$`) })
 
 // A message is one notification.
 type message struct {
@@ -47,7 +48,7 @@ type item struct {
 
 func newItem(e action.Event, now time.Time) item {
 	it := item{Kind: e.Kind, ID: e.ID, Task: e.Task, Time: now.UTC().Truncate(time.Second), Command: fmt.Sprintf(wordings[e.Kind].command, e.ID)}
-	if plainTool.MatchString(e.Tool) {
+	if plainTool().MatchString(e.Tool) {
 		it.Tool = e.Tool
 	}
 	return it

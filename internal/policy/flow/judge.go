@@ -20,6 +20,7 @@ type Case struct {
 	Targets     []Target
 	Named       []Target
 	Server      string
+	Service     string // what a command connects to, in a server's place
 	ServerTakes action.Class
 
 	Words     *Words
@@ -52,6 +53,9 @@ func (c *Case) Judge() Finding {
 	}
 	if c.Labels.Class > c.ServerTakes {
 		s := action.Destination{Kind: action.ToServer, Value: "the server " + c.Server, Receives: c.ServerTakes, Vouched: true, Origin: "in your config", Barred: true}
+		if c.Service != "" {
+			s.Value, s.Origin = c.Service, "you set it up"
+		}
 		f.Destinations = append(f.Destinations, s)
 		object(leak(c.Labels.Class, s, "server"))
 	}

@@ -1,0 +1,192 @@
+package shell
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"remit/internal/action"
+)
+
+// A reading is a command's words, sorted by its entry.
+type reading struct {
+	*Command
+	entry    entry
+	values   []value
+	operands []Word // after its subcommands
+	inner    [][]Word
+}
+
+// A value is the argument of a flag.
+type value struct {
+	Word
+	role role
+}
+
+// systemFolders hold the programs that their names promise.
+var systemFolders = []string{"/bin/", "/usr/bin/", "/usr/local/bin/", "/sbin/", "/usr/sbin/", "/opt/homebrew/bin/"}
+
+// run adds one command, and any that it runs in turn.
+func (w *walker) run(words []Word) {
+	if w.depth++; len(words) > 0 && w.spend(len(words), 0) {
+		r := read(words)
+		folder, _ := path.Split(words[0].Text)
+		usual := !w.altered && (folder == "" || slices.Contains(systemFolders, folder))
+		r.Plain = !w.altered && !slices.ContainsFunc(words, func(word Word) bool { return !word.Known || word.variable }) && !words[0].glob
+		r.Effect, r.Opaque, r.Quiet = cmp.Or(r.entry.Effect, action.Read), r.entry.Opaque || !usual, r.entry.Quiet
+		r.Service = r.entry.Service
+		if r.entry.Outsider != "" {
+			r.Names, r.Effect = append(r.Names, r.entry.Outsider), max(r.Effect, action.Send)
+		}
+		w.commands = append(w.commands, r.Command)
+		if w.apply(r); r.Opaque {
+			r.Unknown, r.Effect, r.Quiet = r.Effect == action.Read, max(r.Effect, action.Write), false
+		}
+	}
+	w.depth--
+}
+
+func read(words []Word) *reading {
+	r, name := &reading{Command: &Command{Words: words}}, path.Base(words[0].Text)
+	e, ended := cmp.Or(table()[name], unknown), false
+	for rest := words[1:]; len(rest) > 0; {
+		word := rest[0]
+		rest = rest[1:]
+		switch sub, leads := table()[name+" "+word.Text]; {
+		case !ended && word.Text == "--":
+			ended = true
+		case !ended && len(word.Text) > 1 && word.Text[0] == '-':
+			rest = r.flag(e, word, rest)
+		case leads && r.operands == nil:
+			name, e, r.Command.operands = name+" "+word.Text, cmp.Or(sub, unknown), append(r.Command.operands, word)
+		default:
+			r.operands, ended = append(r.operands, word), ended || e.Strict
+		}
+	}
+	r.Command.operands = append(r.Command.operands, r.operands...)
+	slices.Sort(r.flags)
+	r.entry, r.flags = e.given(slices.Compact(r.flags))
+	return r
+}
+
+// flag reads one word of flags, and gives the words that are left.
+func (r *reading) flag(e *entry, word Word, rest []Word) []Word {
+	name, text, joined := strings.Cut(word.Text, "=")
+	if !strings.HasPrefix(name, "--") && !e.Long {
+		for i, letter := range word.Text[1:] {
+			name, text = "-"+string(letter), word.Text[min(len(word.Text), 1+i+len(string(letter))):]
+			if r.flags, joined = append(r.flags, name), text != ""; e.valued(name) != "" {
+				break
+			}
+		}
+	}
+	r.flags = append(r.flags, name)
+	switch role := e.valued(name); {
+	case role == "exec":
+		end := slices.IndexFunc(rest, func(w Word) bool { return w.Text == ";" || w.Text == "+" })
+		if end < 0 {
+			end = len(rest)
+		}
+		r.inner = append(r.inner, blind(rest[:end]))
+		return rest[min(end+1, len(rest)):]
+	case joined:
+		word.Text = text
+		r.values = append(r.values, value{word, cmp.Or(role, "guess")})
+	case role != "" && len(rest) > 0:
+		r.values = append(r.values, value{rest[0], role})
+		return rest[1:]
+	case e.Opaque:
+		r.values = append(r.values, value{word, "guess"})
+	}
+	return rest
+}
+
+// blind gives a command whose {} another program fills in.
+func blind(words []Word) []Word {
+	words = slices.Clone(words)
+	for i, word := range words {
+		if strings.Contains(word.Text, "{}") {
+			words[i] = Word{Text: strings.ReplaceAll(word.Text, "{}", hole)}
+		}
+	}
+	return words
+}
+
+// apply gives each value and operand its role.
+func (w *walker) apply(r *reading) {
+	dir, moved := w.dir, false
+	for _, v := range r.values {
+		if v.role == "into" {
+			r.entry.Last = ""
+		}
+		if (v.role == "sed" || v.role == "code") && r.entry.role(0, 0) == "sed" { // so the first operand is a file
+			r.entry.Operands = r.entry.Operands[1:]
+		}
+		moved = moved || v.role == "base"
+		w.take(r, v.role, v.Word)
+	}
+	if len(r.operands) > 0 && r.operands[0].Text == "" && r.entry.role(0, 0) == "sed" { // BSD's -i ''
+		r.operands = r.operands[1:]
+	}
+	if len(r.operands) < max(1, len(r.entry.Operands)) && r.entry.Default != "" && (r.entry.Folders != "" || r.entry.role(0, 1) == "cd") {
+		r.operands = append(r.operands, w.home(Word{Text: r.entry.Default, Known: true}))
+	}
+	for i, word := range r.operands {
+		role := r.entry.role(i, len(r.operands))
+		if role == "command" {
+			r.inner = append(r.inner, r.operands[i:])
+			break
+		} else if role == "line" {
+			w.line(r, joined(r.operands[i:]))
+			break
+		}
+		w.take(r, role, word)
+	}
+	if len(r.operands) == 0 && r.entry.role(0, 1) == "program" {
+		w.line(r, *cmp.Or(w.input, &Word{}))
+	}
+	for _, words := range r.inner {
+		w.wrapped(r, words)
+	}
+	if moved {
+		w.dir = dir
+	}
+}
+
+func joined(words []Word) Word {
+	all, texts := Word{Known: true}, []string{}
+	for _, word := range words {
+		all.Known, all.variable, texts = all.Known && word.Known, all.variable || word.variable, append(texts, word.Text)
+	}
+	all.Text = strings.Join(texts, " ")
+	return all
+}
+
+// line walks a script that a command is given. One with holes is read for what it shows.
+func (w *walker) line(r *reading, script Word) {
+	sure := script.Known && !script.variable
+	r.Quiet, r.Opaque = sure, r.Opaque || !script.Known
+	w.apart(false, func() {
+		w.altered, w.input = w.altered || !sure, nil
+		w.vars["hole"] = Word{Text: hole}
+		w.script(strings.ReplaceAll(script.Text, hole, "${hole}"))
+	})
+}
+
+// wrapped adds the command that a wrapper such as env or xargs runs.
+func (w *walker) wrapped(r *reading, words []Word) {
+	altered := w.altered
+	for len(words) > 0 && strings.Contains(words[0].Text, "=") && !strings.Contains(strings.SplitN(words[0].Text, "=", 2)[0], "/") {
+		name, _, _ := strings.Cut(words[0].Text, "=")
+		words, w.altered = words[1:], w.altered || !harmless(name)
+	}
+	if r.entry.Blind {
+		words = append(blind(words), Word{Text: hole})
+	}
+	own := w.altered && !altered
+	if r.Quiet = r.Quiet || len(words) > 0 && r.entry.Strict; len(words) > 0 {
+		w.run(words)
+	}
+	w.altered = w.altered && !own
+}
