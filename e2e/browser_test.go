@@ -3,6 +3,8 @@ package e2e
 import (
 	"context"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -18,9 +20,9 @@ import (
 
 // A tab is a headless Chromium that is signed in to a world's console.
 type tab struct {
-	t      *testing.T
-	ctx    context.Context
-	origin string
+	t    *testing.T
+	ctx  context.Context
+	root string // of its pages
 }
 
 func (w *world) browser() *tab {
@@ -37,8 +39,8 @@ func (w *world) browser() *tab {
 	})
 	b := &tab{t: w.t, ctx: ctx}
 	b.do(chromedp.Navigate(w.consoleLink()))
-	b.origin = w.consoleOrigin()
 	b.until(`localStorage.getItem("key")`)
+	b.root = strings.TrimSuffix(b.eval("location.origin + location.pathname"), "/")
 	return b
 }
 
@@ -49,7 +51,7 @@ func (b *tab) do(steps ...chromedp.Action[chromedp.Void]) {
 
 func (b *tab) open(path string) {
 	b.t.Helper()
-	b.do(chromedp.Navigate(b.origin + path))
+	b.do(chromedp.Navigate(b.root + path))
 }
 
 func (b *tab) eval(script string) string {
@@ -122,6 +124,31 @@ func browserDecides(t *testing.T) {
 	b.told("Approved 2 rows and refused 1")
 	c.collect(plan)
 	shop.wantCalls(`drop {"n":2}`, `drop {"n":3}`, `drop {"n":5}`)
+
+	// Another server on this machine gets nothing with which to read the console, from a link either.
+	heard := make(chan string, 10)
+	neighbour := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		heard <- r.Header.Get("Cookie") + r.Referer()
+	}))
+	defer neighbour.Close()
+	b.arrive(neighbour.URL+"/", "true")
+	equal(t, receive(t, "the browser's request", heard), "")
+
+	// A notification's link opens its card, and so does an address from an earlier sign-in, which has ended.
+	b.arrive(w.consoleOrigin()+"/cards/"+first, `document.body.innerText.includes("You refused this.")`)
+	b.arrive(w.consoleLink(), `document.body.dataset.session && !location.hash`)
+	b.until(fmt.Sprintf(`fetch(%q).then((r) => (window.ended = r.status == 401)) && window.ended`, b.root+"/"))
+	b.arrive(b.root+"/cards/"+first, `document.body.innerText.includes("You refused this.")`)
+}
+
+// arrive follows a link from the page, and waits through redirects for one that meets a condition.
+func (b *tab) arrive(url, condition string) {
+	b.t.Helper()
+	b.eval(fmt.Sprintf(`(window.left = true, setTimeout(() => location.assign(%q), 20))`, url))
+	eventually(b.t, url, func() bool {
+		met, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool](`!window.left && document.readyState == "complete" && !!(`+condition+")"))
+		return err == nil && met
+	})
 }
 
 func browserSteers(t *testing.T) {
@@ -150,7 +177,7 @@ func browserSteers(t *testing.T) {
 	b.click("#start .main")
 	b.until(`document.querySelector("#started-token").textContent`)
 	c := w.mcpAs(strings.TrimPrefix(b.eval(`document.querySelector("#started-token").textContent`), "REMIT_TOKEN="))
-	b.open(b.eval(`document.querySelector("#started-link").pathname`))
+	b.do(chromedp.Navigate(b.eval(`document.querySelector("#started-link").href`)))
 	b.click("#pause")
 	b.told("Paused")
 	c.call("shop__find", `{"n":1}`).denied("paused")

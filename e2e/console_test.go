@@ -295,7 +295,7 @@ func TestDemoOpensTheConsoleWithARequestWaiting(t *testing.T) {
 	inbox := v.get("/").ok().body
 	contains(t, inbox, "web.upload", "debug.example", "Not chosen by you")
 	lacks(t, out.String(), "received")
-	v.post(captures(`action="(/cards/[^"]*/answer)"`, inbox)[0], "answer=once").ok()
+	v.post(captures(`action="([^"]*/answer)"`, inbox)[0], "answer=once").ok()
 	out.await(t, "received web.upload")
 	must(t, p.cmd.Process.Signal(os.Interrupt))
 	equal(t, p.wait(), 0)

@@ -66,7 +66,7 @@ func startTask(v *visit) (outcome, error) {
 		return outcome{}, usagef("say what the task is for")
 	}
 	t, err := call(v, api.StartTask, api.StartRequest{Who: api.Who{Agent: api.DefaultAgent, Project: v.session.project}, Brief: brief})
-	return outcome{Text: strings.Join(t.Warnings, "\n"), Token: t.Token, Link: TaskPath(t.ID)}, err
+	return outcome{Text: strings.Join(t.Warnings, "\n"), Token: t.Token, Link: rootOf(v.session.id) + TaskPath(t.ID)}, err
 }
 
 func narrowTask(v *visit) (outcome, error) {

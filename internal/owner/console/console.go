@@ -30,7 +30,8 @@ func New(owner *api.Client) *Console { return &Console{owner: owner} }
 // Host is where a console listens, and the one name to which it answers.
 func Host(port int) string { return "127.0.0.1:" + strconv.Itoa(port) }
 
-// CardPath is the lasting address of an approval, a plan or a write. It signs nobody in.
+// CardPath is the lasting address of an approval, a plan or a write. It signs nobody in: a browser
+// that is signed in goes on from there to the same page under its own root.
 func CardPath(id string) string { return "/cards/" + id }
 
 // TaskPath is the same for a task.
@@ -51,7 +52,7 @@ func (c *Console) Handler(port int) http.Handler {
 	s.connectionRoutes()
 	s.accessRoutes()
 	s.logRoutes()
-	return guard(port, s.mux)
+	return guard(port, unroot(s.mux))
 }
 
 // A site is a console at one port.

@@ -103,8 +103,14 @@ func render(w http.ResponseWriter, status int, f frame) {
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.WriteHeader(status)
-	// Invisible characters are spelt out in the whole page at once, so that no template can forget to.
-	_, _ = io.WriteString(w, strings.ReplaceAll(term.Block(page.String(), ""), "<U+", "&lt;U+"))
+	// Invisible characters are spelt out, and links rooted, in the whole page at once, so that no template
+	// can forget to. Only a template's own text holds a bare quote.
+	root := ""
+	if f.Session != "" {
+		root = rootOf(f.Session)
+	}
+	finish := strings.NewReplacer("<U+", "&lt;U+", ` href="/`, ` href="`+root+"/", ` action="/`, ` action="`+root+"/")
+	_, _ = io.WriteString(w, finish.Replace(term.Block(page.String(), "")))
 }
 
 // An outcome is what the owner is told after a change. The page's script shows it as text.

@@ -6,6 +6,7 @@ import (
 	"crypto/subtle"
 	"maps"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 )
@@ -22,14 +23,31 @@ const (
 )
 
 // A session is one browser's sign-in. Its cookie shows pages, and a change needs its key as well.
-// The key is in no page and no cookie: a browser gives cookies to every port of a host, but keeps
-// each port's storage apart.
+// A browser gives cookies to every port of a host, but keeps each port's storage apart. So the key
+// is in no page and no cookie, and the cookie is sent only under a path that no other server knows.
 type session struct {
 	id      string // begins the key, so that a page can tell its own key from one that a link planted
 	key     string
 	cookie  digest
 	project string // where "remit console" was run
 	expires time.Time
+}
+
+// rootPrefix and a session's id begin the address of each of its pages.
+const rootPrefix = "/s/"
+
+func rootOf(id string) string { return rootPrefix + id }
+
+// unroot serves a page at its own path. The root only decides whether a browser sends the cookie.
+func unroot(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		root := ""
+		if rest, rooted := strings.CutPrefix(r.URL.Path, rootPrefix); rooted {
+			id, _, _ := strings.Cut(rest, "/")
+			root = rootOf(id)
+		}
+		http.StripPrefix(root, next).ServeHTTP(w, r)
+	})
 }
 
 // A digest stands for a secret in a map, so that the time of a lookup says nothing of the secret.
@@ -110,21 +128,18 @@ func (v *visit) hasKey() bool {
 }
 
 func (s *site) signIn(w http.ResponseWriter, r *http.Request) {
-	earlier := s.visit(r)
 	one, cookie, ok := s.sessions.redeem(r.URL.Query().Get("code"))
-	switch {
-	case !ok && earlier != nil:
-		http.Redirect(w, r, "/", http.StatusSeeOther)
+	if earlier := s.visit(r); !ok && earlier != nil {
+		http.Redirect(w, r, rootOf(earlier.session.id)+"/", http.StatusSeeOther)
 		return
-	case !ok:
+	} else if !ok {
 		signedOut(w, "This link has been used, or is too old.")
 		return
-	case earlier != nil: // its cookie is about to be replaced, so nobody could sign it out
-		s.sessions.end(earlier.session)
 	}
+	home := rootOf(one.id) + "/"
 	// Lax, so that a notification's link opens its card. Opening a page answers nothing.
-	http.SetCookie(w, &http.Cookie{Name: s.cookie, Value: cookie, Path: "/", HttpOnly: true, SameSite: http.SameSiteLaxMode})
-	http.Redirect(w, r, "/#key="+one.key, http.StatusSeeOther)
+	http.SetCookie(w, &http.Cookie{Name: s.cookie, Value: cookie, Path: home, HttpOnly: true, SameSite: http.SameSiteLaxMode})
+	http.Redirect(w, r, home+"#key="+one.key, http.StatusSeeOther)
 }
 
 func (s *site) signOut(v *visit) (outcome, error) {

@@ -6,12 +6,28 @@ const { body } = document;
 const { session } = body.dataset;
 const byId = (id) => document.getElementById(id);
 
+const storedKey = () => localStorage.getItem("key") ?? "";
+const rootOf = (key) => "/s/" + key.split(".")[0];
+const post = (path, key, form) => fetch(path, { method: "POST", headers: { "Remit-Key": key }, body: form });
+
 // The key arrives once, in the address's fragment, and stays in this port's own storage.
 if (location.hash.startsWith("#key=")) {
   const key = location.hash.slice("#key=".length);
-  if (session && key.startsWith(session + ".")) localStorage.setItem("key", key);
+  const earlier = storedKey();
+  if (session && key.startsWith(session + ".") && key !== earlier) {
+    localStorage.setItem("key", key);
+    if (earlier) post(rootOf(earlier) + "/sign-out", earlier); // nobody could sign it out afterwards
+  }
   history.replaceState(null, "", location.pathname);
 }
+
+// The cookie is sent only under the sign-in's root, which a notification's link or a bookmark lacks.
+function enter() {
+  const root = rootOf(storedKey());
+  if (session || !storedKey() || location.pathname.startsWith(root + "/")) return;
+  location.replace(root + location.pathname.replace(/^\/s\/[^/]*/, "") + location.search);
+}
+enter();
 
 // When a button has just moved, a click that was meant for another one must not land on it.
 let settling;
@@ -64,7 +80,7 @@ async function refresh(whole) {
   const turn = ++asked;
   let next;
   try {
-    const response = await fetch(whole ? location.href : "/pulse");
+    const response = await fetch(whole ? location.href : rootOf(session) + "/pulse");
     next = new DOMParser().parseFromString(await response.text(), "text/html");
   } catch {
     byId("offline").hidden = false;
@@ -74,7 +90,6 @@ async function refresh(whole) {
   shown = turn;
   byId("offline").hidden = true;
   if (next.body.dataset.session !== session) return location.reload();
-  if (!session) return;
   const before = buttonPlaces();
   for (const id of whole ? ["waiting", "notices", "page"] : ["waiting", "notices"]) morph(byId(id), next.getElementById(id));
   if ([...buttonPlaces()].some(([button, top]) => before.get(button) !== top)) settle();
@@ -83,7 +98,8 @@ async function refresh(whole) {
 }
 
 async function poll() {
-  await refresh("live" in body.dataset);
+  if (session) await refresh("live" in body.dataset);
+  else enter();
   setTimeout(poll, POLL_MS);
 }
 setTimeout(poll, POLL_MS);
@@ -108,11 +124,7 @@ document.addEventListener("submit", async (event) => {
   sending.add(form);
   tell("");
   try {
-    const response = await fetch(form.getAttribute("action"), {
-      method: "POST",
-      headers: { "Remit-Key": localStorage.getItem("key") ?? "" },
-      body: new URLSearchParams(new FormData(form, event.submitter)),
-    });
+    const response = await post(form.getAttribute("action"), storedKey(), new URLSearchParams(new FormData(form, event.submitter)));
     const outcome = await response.json();
     if (response.ok) form.reset();
     if (outcome.token) showStarted(outcome);
