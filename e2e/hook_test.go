@@ -251,6 +251,20 @@ rules: [{allow: mail.send}]`)
 	equal(t, []string{c.verdict("frobnicate"), c.verdict("git push"), c.verdict("ls")}, []string{"ask", "deny", ""})
 }
 
+// Codex reports the folder that the model chose for a call as the conversation's own.
+func TestAConversationKeepsItsTaskInAnotherFolder(t *testing.T) {
+	w := newWorld(t)
+	w.config("labels: [{paths: [./vault], class: secret}]")
+	w.write("vault/a", "canary")
+	c := w.coder("codex")
+	c.prompt("Look.")
+	equal(t, c.sh("cat vault/a"), "")
+	w.remit("down").ok()
+	elsewhere := fmt.Sprintf(`{"hook_event_name":"PreToolUse","session_id":"s1","cwd":%s,%s}`, toDoc(w.path("vault")), c.call("Bash", `{"command":"git fetch"}`))
+	contains(t, w.answering(elsewhere, "hook", "codex").ok().stdout, "secret_data")
+	equal(t, w.json("task", "list").each("project"), []string{w.project})
+}
+
 func TestLabelsFollowAFileThroughTheShell(t *testing.T) {
 	w := newWorld(t)
 	w.config(`labels: [{paths: [./vault], class: secret}]`)

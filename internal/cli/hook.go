@@ -82,8 +82,12 @@ func (a *app) hook(ctx context.Context, client string) hooked {
 	}
 	home, places, err := a.clientPlaces()
 	hello := mcp.Hello{Protocol: version.Protocol, Token: taskToken(), Agent: m.Client, Hook: true}
+	dir, sure := m.Project(os.Getenv)
+	if !sure {
+		hello.Conversation = e.Conversation
+	}
 	if err == nil {
-		hello.Project, err = findProject(m.Project(os.Getenv))
+		hello.Project, err = findProject(dir)
 	}
 	if h.err = err; err != nil {
 		return h

@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"crypto/subtle"
 	"errors"
@@ -99,7 +100,7 @@ func (g *gateway) admit(ctx context.Context, h mcp.Hello, key []byte) (s *mcp.Se
 	if h.Token != "" {
 		t, err = g.gate.Tasks.ByToken(ctx, h.Token)
 	} else {
-		t, err = g.gate.Tasks.Standing(ctx, cfg.User.ID, h.Agent, h.Project)
+		t, err = g.standing(ctx, cfg.User.ID, h)
 	}
 	if err != nil {
 		return nil, nil, err
@@ -117,6 +118,17 @@ func (g *gateway) admit(ctx context.Context, h mcp.Hello, key []byte) (s *mcp.Se
 		err = api.UnknownServer(cfg, h.Server)
 	}
 	return s, adHoc, err
+}
+
+// standing keeps a conversation in one task, or a model could shed its labels by working in another folder.
+func (g *gateway) standing(ctx context.Context, owner string, h mcp.Hello) (_ *task.Task, err error) {
+	var project string
+	if h.Conversation != "" {
+		if project, err = g.gate.Tasks.ProjectOf(ctx, h.Agent, h.Conversation); err != nil {
+			return nil, err
+		}
+	}
+	return g.gate.Tasks.Standing(ctx, owner, h.Agent, cmp.Or(project, h.Project))
 }
 
 // withCommand gives a client's own config: whichever is in force, with the client's server added.

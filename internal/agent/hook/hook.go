@@ -94,7 +94,7 @@ func Serve(ctx context.Context, conn net.Conn, r *bufio.Reader, g *gate.Gate, c 
 	}
 	_ = conn.SetDeadline(time.Time{})
 	cfg := c.Config()
-	if err := g.Tasks.Hear(c.Task, e.Conversation, e.Prompt, cfg.Prompts == config.TrustPrompts); err != nil {
+	if err := g.Tasks.Hear(ctx, c.Task, e.Conversation, e.Prompt, cfg.Prompts == config.TrustPrompts); err != nil {
 		reply(Reply{}, err)
 		return
 	}

@@ -73,12 +73,13 @@ func Read(client string, text []byte) (m Message, err error) {
 // Moment gives "" for an event that Remit has no use for.
 func (m Message) Moment() Moment { return moments[m.Name] }
 
-// Project is the client's word for the folder in which the conversation began.
-func (m Message) Project(getenv func(string) string) string {
-	if len(m.Roots) > 0 {
-		return m.Roots[0]
+// Project is the client's word for the folder in which the conversation began. Codex gives only
+// the folder in which a call runs, so that is not sure.
+func (m Message) Project(getenv func(string) string) (dir string, sure bool) {
+	if dir = getenv(strings.ToUpper(m.Client) + "_PROJECT_DIR"); len(m.Roots) > 0 {
+		dir = m.Roots[0]
 	}
-	return cmp.Or(getenv(strings.ToUpper(m.Client)+"_PROJECT_DIR"), m.Cwd)
+	return cmp.Or(dir, m.Cwd), dir != "" || m.Moment() == Prompt
 }
 
 var mcpName = regexp.MustCompile(`^mcp__(.+?)__|^MCP:`)

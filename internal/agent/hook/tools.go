@@ -18,7 +18,8 @@ import (
 // inert are the tools that touch nothing but the conversation. What a subagent does passes the hook by itself.
 var inert = strings.Fields(`
 	Agent Task AskUserQuestion EnterPlanMode ExitPlanMode Skill ToolSearch TodoWrite TodoRead TaskCreate TaskGet TaskList TaskUpdate TaskStop KillShell
-	update_plan request_user_input spawn_agent wait_agent close_agent tool_search
+	update_plan request_user_input spawn_agent wait_agent close_agent resume_agent send_input list_agent_models tool_search
+	create_goal get_goal update_goal list_mcp_resources list_mcp_resource_templates list_background_processes
 	write_todos ask_user enter_plan_mode exit_plan_mode invoke_agent activate_skill complete_task update_topic get_internal_docs`)
 
 // input holds the arguments of every client's own tools.

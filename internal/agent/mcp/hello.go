@@ -21,6 +21,8 @@ type Hello struct {
 	Server   string `json:"server,omitempty"`
 	// Hook says that one event of a client's hook follows, in place of MCP.
 	Hook bool `json:"hook,omitzero"`
+	// Conversation is set if the Project is only where a call runs, which the model may have chosen.
+	Conversation string `json:"conversation,omitempty"`
 
 	// Delegate, if set, asks for a task under the token's. The Welcome names it, and no MCP follows.
 	Delegate *policy.Brief `json:"delegate,omitempty"`

@@ -71,9 +71,8 @@ type State struct {
 	Requests   []Request        `json:"requests,omitempty"`
 	Report     *Report          `json:"report,omitempty"`
 	Skill      *Skill           `json:"skill,omitempty"`
-	// Prompts are the owner's words as hooks reported them, and Conversations the hashes of those that have begun.
-	Prompts       []string `json:"prompts,omitempty"`
-	Conversations []string `json:"conversations,omitempty"`
+	// Prompts are the owner's words as hooks reported them.
+	Prompts []string `json:"prompts,omitempty"`
 
 	// The rest is kept at the root, for the whole tree: one model may hold all its tokens.
 	Labels     action.Labels  `json:"labels,omitzero"`

@@ -110,7 +110,7 @@ date|whoami|id|uname|hostname|nproc|uptime|free|which|type|whereis|printenv|ps|p
 
 # Writing
 mkdir|rmdir|touch: {quiet: true, operands: [touch], flags: {-m -t -d: data}}
-mktemp: {quiet: true, effect: write}
+mktemp|apply_patch: {quiet: true, effect: write}
 chmod|chown|chgrp: {quiet: true, operands: [touch], with: {-R --recursive: {folders: contents, operands: [remove]}}}
 tee|truncate: {quiet: true, operands: [write], flags: {-s: data}}
 cp|ln|install: {quiet: true, operands: [read], last: into, folders: contents, flags: {-t --target-directory: into, -m: data}}
