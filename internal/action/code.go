@@ -57,6 +57,7 @@ const (
 	InvalidArguments Code = "invalid_arguments"
 	SQLRefused       Code = "sql_refused"
 	Protected        Code = "protected"
+	PrivateAddress   Code = "private_address"
 	NotEnabled       Code = "not_enabled"
 	DeniedByRule     Code = "denied_by_rule"
 	CheckFailed      Code = "check_failed"

@@ -29,7 +29,8 @@ const (
 	ToQuoted    DestinationKind = "quoted"   // a link or an image in text
 	ToDeclared  DestinationKind = "declared" // by the contract's destination expression
 	ToNamed     DestinationKind = "named"
-	ToTool      DestinationKind = "tool"     // of a send that has no other
-	ToArgument  DestinationKind = "argument" // of a send, and with no role, so that it could be anything
+	ToTool      DestinationKind = "tool"      // of a send that has no other
+	ToArgument  DestinationKind = "argument"  // of a send, and with no role, so that it could be anything
+	ToConnected DestinationKind = "connected" // a host and port that a sandboxed program reaches
 	ToServer    DestinationKind = "server"
 )

@@ -12,6 +12,7 @@ import (
 	"remit/internal/gate/approval"
 	"remit/internal/owner/api"
 	"remit/internal/owner/plan"
+	"remit/internal/policy"
 	"remit/internal/term"
 )
 
@@ -181,6 +182,10 @@ func (a *app) showAnswer(ap *approval.Approval, span api.Remember) {
 			where = "for task " + ap.Task
 		}
 		a.printf("Saved %s:\n%s\n", where, term.Block(strings.Join(edit.Change{Additions: *ap.Remember}.Lines(), "\n"), "  "))
+	}
+	if ap.Tool == policy.Connect && ap.State == approval.Done {
+		a.printf("Approved %s. Task %s may connect to %s for as long as it lasts.\n", ap.ID, ap.Task, term.Line(strings.Join(ap.Targets, ", ")))
+		return
 	}
 	a.printf(answerTexts[ap.State]+"\n", ap.ID, term.Line(ap.Tool))
 }

@@ -18,6 +18,7 @@ import (
 
 	"remit/internal/config"
 	"remit/internal/owner/api"
+	"remit/internal/sandbox"
 	"remit/internal/term"
 	"remit/internal/upstream"
 )
@@ -46,6 +47,7 @@ type app struct {
 // Main runs the command line, and gives the exit code.
 func Main() int {
 	upstream.RunKeeper()
+	sandbox.RunInner()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	a := &app{out: os.Stdout, err: os.Stderr, style: term.StyleFor(os.Stdout)}
@@ -87,7 +89,7 @@ func (a *app) root() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Set up:", []*cobra.Command{a.initCommand(), a.connectCommand(), a.disconnectCommand(), a.addCommand(), a.removeCommand(), a.doctorCommand()}},
-		{"Connect agents:", []*cobra.Command{a.mcpCommand(), a.hookCommand(), a.serveCommand(), a.downCommand(), a.taskCommand(), a.keysCommand()}},
+		{"Connect agents:", []*cobra.Command{a.mcpCommand(), a.hookCommand(), a.runCommand(), a.serveCommand(), a.downCommand(), a.taskCommand(), a.keysCommand()}},
 		{"Answer questions:", []*cobra.Command{a.consoleCommand(), a.approvalsCommand(), a.approveCommand(), a.denyCommand(), a.reviewCommand()}},
 		{"Follow and take back writes:", []*cobra.Command{a.writesCommand(), a.resolveCommand(), a.undoCommand()}},
 		{"Say what tools do and what data holds:", []*cobra.Command{a.contractCommand(), a.trustCommand(), a.labelsCommand(), a.releaseCommand()}},

@@ -16,6 +16,7 @@ import (
 	"remit/internal/daemon"
 	"remit/internal/home"
 	"remit/internal/owner/api"
+	"remit/internal/sandbox"
 	"remit/internal/version"
 )
 
@@ -33,7 +34,9 @@ func (a *app) home() (home.Home, error) {
 // start starts the home's gateway if it is not running. The config is read here first, so that a
 // fault in it is reported like any other bad file.
 func start(ctx context.Context, h home.Home, socket string) error {
-	if conn, err := h.Dial(ctx, socket); err == nil {
+	if sandbox.Door() != "" {
+		return errInSandbox
+	} else if conn, err := h.Dial(ctx, socket); err == nil {
 		return conn.Close()
 	}
 	userHome, _ := os.UserHomeDir()

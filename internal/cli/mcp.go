@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -14,6 +15,7 @@ import (
 	"remit/internal/daemon"
 	"remit/internal/home"
 	"remit/internal/owner/api"
+	"remit/internal/sandbox"
 	"remit/internal/version"
 	"remit/internal/wire/relay"
 )
@@ -43,7 +45,7 @@ func (a *app) mcpCommand() *cobra.Command {
 			hello.Token, hello.Agent = taskToken(), who.Agent
 			if given, set := os.LookupEnv("REMIT_TOKEN"); hello.Token == "" && given != "" {
 				return errors.New("REMIT_TOKEN is blank; give it a task's token, or unset it")
-			} else if set && given == "" { // as after a "remit task start" that failed
+			} else if set && given == "" && sandbox.Door() == "" { // as after a "remit task start" that failed
 				a.warn("REMIT_TOKEN is empty, so this client gets its standing task, which no brief limits")
 			}
 			if hello.Project, err = findProject(cmp.Or(who.Project, os.Getenv("CLAUDE_PROJECT_DIR"))); err != nil {
@@ -109,17 +111,20 @@ func (a *app) dialAgent(ctx, session context.Context, h home.Home, hello mcp.Hel
 	return conn, nil
 }
 
-// greet connects to the agent socket, starting the gateway if need be.
+// greet connects to the agent socket, starting the gateway if need be. In a sandbox it connects to
+// the socket of that sandbox's task instead, whichever home was named.
 func greet(ctx context.Context, h home.Home, hello mcp.Hello) (conn net.Conn, welcome mcp.Welcome, err error) {
 	for range attempts {
-		if err = start(ctx, h, h.AgentSocket()); err != nil {
+		if door := sandbox.Door(); door != "" {
+			if conn, err = new(net.Dialer).DialContext(ctx, "unix", filepath.Join(door, sandbox.AgentSocket)); err != nil {
+				return nil, welcome, home.ErrSandboxed
+			}
+		} else if err = start(ctx, h, h.AgentSocket()); err != nil {
 			break
-		}
-		if hello.Token == "" || hello.Command != nil {
-			hello.Key, _ = h.ReadKey(daemon.ClientKey) // without it, the gateway says what is needed
-		}
-		if conn, err = h.Dial(ctx, h.AgentSocket()); err != nil {
+		} else if conn, err = h.Dial(ctx, h.AgentSocket()); err != nil {
 			continue
+		} else if hello.Token == "" || hello.Command != nil {
+			hello.Key, _ = h.ReadKey(daemon.ClientKey) // without it, the gateway says what is needed
 		}
 		if welcome, err = mcp.Greet(conn, hello); err == nil && welcome.Error == "" {
 			return conn, welcome, nil

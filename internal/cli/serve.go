@@ -17,6 +17,7 @@ import (
 	"remit/internal/daemon"
 	"remit/internal/home"
 	"remit/internal/owner/api"
+	"remit/internal/sandbox"
 	"remit/internal/term"
 	"remit/internal/version"
 )
@@ -31,7 +32,9 @@ func (a *app) serveCommand() *cobra.Command {
 		Example: "  remit serve --listen 127.0.0.1:7777",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			if o.Listen, err = loopback(o.Listen); err != nil {
+			if sandbox.Door() != "" {
+				return errInSandbox
+			} else if o.Listen, err = loopback(o.Listen); err != nil {
 				return err
 			}
 			if o.Home, err = a.home(); err != nil {

@@ -35,6 +35,9 @@ type Config struct {
 	Project   *Project // nil unless a project's own file is on top
 	Warnings  []string // each with its line and column
 
+	Sandbox     Openings
+	Credentials []HostCredential // that the proxy adds
+
 	projects *sync.Map // folder → layered; nil in a project's own config
 	spec     policy.Spec
 	stamp    string // of the bytes that were read; empty if there is no file

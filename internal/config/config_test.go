@@ -108,7 +108,7 @@ func TestFaults(t *testing.T) {
 		withServer("url: 'http://a b/?key=canary'"):        "http:// or https://",
 		withServer("command: x, timeout: 0"):               "more than 0",
 		withServer("command: x, profile: web"):             "use one of fetch, filesystem, git, github, memory",
-		withServer("command: x, sandbox: true"):            `unknown key "sandbox"`,
+		withServer("command: x, sandbox: maybe"):           `write true or false`,
 		withServer("command: x, env: {remit_token: a}"):    "REMIT_TOKEN",
 		withServer("command: x, env: {A=canary: a}"):       "not a variable's name",
 		withServer("command: x, args: [a, '${canary}']"):   "3:29: unknown ${…} form",

@@ -35,6 +35,8 @@ type file struct {
 	Rules     []policy.RuleSpec             `yaml:"rules"`
 	Labels    []policy.LabelSpec            `yaml:"labels"`
 	Checkers  map[string]policy.CheckerSpec `yaml:"checkers"`
+	Network   []networkEntry                `yaml:"network"`
+	Sandbox   Openings                      `yaml:"sandbox"`
 }
 
 // An autonomy is the highest effect that runs unasked.
@@ -100,6 +102,9 @@ func Parse(name string, text []byte, places policy.Places, o Options) (*Config, 
 			Servers: map[string]policy.ServerSpec{}, Parties: f.Parties, Rules: f.Rules, Labels: f.Labels, Checkers: f.Checkers,
 		},
 	}
+	c.spec.Network, c.Credentials = check.network(f.Network)
+	c.Sandbox = f.Sandbox
+	c.Sandbox.Check(func(message string, at ...string) { check.fail(message, append([]string{"sandbox"}, at...)...) })
 	sources := []string{doc.Text}
 	for _, server := range slices.Sorted(maps.Keys(f.Servers)) {
 		entry := f.Servers[server]

@@ -78,7 +78,7 @@ func (c *Config) In(project string) *Config {
 		}
 	}
 	now, path := layered{config: c, read: time.Now()}, filepath.Join(project, policy.ProjectFile)
-	if !missing(path) {
+	if !missing(path) && !emptyFolder(path) {
 		text, err := yamlfile.Read(path)
 		accepted, _ := os.ReadFile(TrustFile(c.spec.Places.Home, project)) // without it, nothing is accepted
 		if now.config, now.stamp = last.config, digest(string(text), string(accepted), fmt.Sprint(err)); now.stamp != last.stamp {
@@ -90,6 +90,15 @@ func (c *Config) In(project string) *Config {
 	}
 	c.projects.Store(project, now)
 	return now.config
+}
+
+// emptyFolder finds the placeholder with which a sandbox keeps the file from being made.
+func emptyFolder(path string) bool {
+	if info, err := os.Lstat(path); err != nil || !info.IsDir() {
+		return false
+	}
+	entries, err := os.ReadDir(path)
+	return err == nil && len(entries) == 0
 }
 
 // Reread has each project's file read again when it is next needed.

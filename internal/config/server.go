@@ -16,6 +16,7 @@ type Server struct {
 	Args    []string
 	Env     map[string]string
 	Cwd     string
+	Sandbox *ServerSandbox // nil unless it is confined
 
 	URL     string
 	Headers map[string]string
@@ -65,6 +66,7 @@ type serverEntry struct {
 	Args        []string                 `yaml:"args"`
 	Env         map[string]string        `yaml:"env"`
 	Cwd         string                   `yaml:"cwd"`
+	Sandbox     *sandboxEntry            `yaml:"sandbox"`
 	URL         string                   `yaml:"url"`
 	Headers     map[string]string        `yaml:"headers"`
 	Credential  Credential               `yaml:"credential"`
@@ -110,7 +112,7 @@ func (e serverEntry) server(name string) *Server {
 		Name: name, Command: e.Command, Args: e.Args, Env: e.Env, Cwd: e.Cwd, URL: e.URL, Headers: e.Headers, Credential: e.Credential,
 		Profile: string(e.Profile), Instance: e.Instance, Prefix: e.Prefix == nil || *e.Prefix, Timeout: e.Timeout,
 		Sampling: e.Sampling, Elicitation: e.Elicitation, Legacy: e.Generation == "legacy", KeepOnChange: e.OnChange == "keep",
-		Audience: e.audience(name), Injected: injected,
+		Audience: e.audience(name), Injected: injected, Sandbox: e.sandbox(),
 	}
 }
 

@@ -58,7 +58,7 @@ func (c *checker) server(name string, e serverEntry, o Options) {
 			fail(`"command" is empty; name the program to run`, "command")
 		}
 	case has("url"):
-		onlyWith("command", "args", "env", "cwd")
+		onlyWith("command", "args", "env", "cwd", "sandbox")
 		if e.URL == "" {
 			fail(errURL.Error(), "url")
 		}
@@ -69,6 +69,7 @@ func (c *checker) server(name string, e serverEntry, o Options) {
 		fail(`"timeout" must be more than 0; remove it for the default`, "timeout")
 	}
 	checkAudience(name, e, has("audience"), fail)
+	checkSandbox(e, fail)
 	checkEnvNames(e.Env, fail)
 	checkHeaderNames(e.Headers, fail)
 	checkTemplates(e.server(name), fail)

@@ -39,6 +39,12 @@ func (g *gateway) listenAgents(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	g.accept(ctx, l, func(conn net.Conn) { g.serveAgent(ctx, conn, key, nil) })
+	return nil
+}
+
+// accept serves each of a listener's connections, until ctx ends.
+func (g *gateway) accept(ctx context.Context, l net.Listener, serve func(net.Conn)) {
 	context.AfterFunc(ctx, func() { _ = l.Close() })
 	g.running.Go(func() {
 		for {
@@ -49,13 +55,13 @@ func (g *gateway) listenAgents(ctx context.Context) error {
 				time.Sleep(100 * time.Millisecond) // out of file descriptors, most likely
 				continue
 			}
-			g.running.Go(func() { g.serveAgent(ctx, conn, key) })
+			g.running.Go(func() { serve(conn) })
 		}
 	})
-	return nil
 }
 
-func (g *gateway) serveAgent(ctx context.Context, conn net.Conn, key []byte) {
+// serveAgent serves one client. One that came through a sandbox's door is bound to that sandbox's task.
+func (g *gateway) serveAgent(ctx context.Context, conn net.Conn, key []byte, bound *task.Task) {
 	defer g.use.begin()()
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
@@ -66,7 +72,7 @@ func (g *gateway) serveAgent(ctx context.Context, conn net.Conn, key []byte) {
 	admitted := mcp.Accept(conn, r, func(h mcp.Hello) mcp.Welcome {
 		var err error
 		hooked = h.Hook
-		if s, adHoc, err = g.admit(ctx, h, key); err != nil {
+		if s, adHoc, err = g.admit(ctx, h, key, bound); err != nil {
 			_, usage := errors.AsType[api.UsageError](err)
 			return mcp.Welcome{Error: err.Error(), Usage: usage}
 		} else if h.Delegate != nil {
@@ -88,16 +94,20 @@ func (g *gateway) serveAgent(ctx context.Context, conn net.Conn, key []byte) {
 }
 
 // admit gives a client its session. A bad token is refused, and never falls back to a standing task.
-func (g *gateway) admit(ctx context.Context, h mcp.Hello, key []byte) (s *mcp.Session, adHoc *config.Server, err error) {
+func (g *gateway) admit(ctx context.Context, h mcp.Hello, key []byte, bound *task.Task) (s *mcp.Session, adHoc *config.Server, err error) {
 	if h.Protocol != version.Protocol {
 		return nil, nil, fmt.Errorf(`the running gateway is Remit %s, which this command cannot use; run "remit down" first`, version.Number)
-	} else if (h.Token == "" || h.Command != nil) && subtle.ConstantTimeCompare(h.Key, key) != 1 {
+	} else if bound != nil && h.Command != nil {
+		return nil, nil, errors.New("a client in a sandbox cannot name a command, which would run outside it; add the server to remit.yaml")
+	} else if bound == nil && (h.Token == "" || h.Command != nil) && subtle.ConstantTimeCompare(h.Key, key) != 1 {
 		return nil, nil, errors.New("this client cannot read Remit's home, so it needs a task's token in REMIT_TOKEN, and cannot name a command")
 	}
 	g.reload()
 	cfg := g.config.Load()
 	var t *task.Task
-	if h.Token != "" {
+	if bound != nil {
+		t, err = g.boundTask(ctx, bound, h.Token)
+	} else if h.Token != "" {
 		t, err = g.gate.Tasks.ByToken(ctx, h.Token)
 	} else {
 		t, err = g.standing(ctx, cfg.User.ID, h)
@@ -157,6 +167,7 @@ func (g *gateway) listenHTTP(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	g.gate.Reserve(l)
 	mux := http.NewServeMux()
 	mux.Handle("/mcp", g.mcp.HTTP(func(bearer string) (string, server.Handler, error) {
 		t, err := g.gate.Tasks.ByToken(ctx, bearer)

@@ -65,6 +65,7 @@ type gateway struct {
 	running  sync.WaitGroup // all that must end before the store closes
 
 	reading   sync.Mutex // from reading the config to applying it
+	sweeping  sync.Mutex // so that each sandbox's task is ended once
 	reloading sync.Mutex
 	reloadErr error
 	unsettled atomic.Bool // the config is to be read again

@@ -36,6 +36,7 @@ func (g *gateway) listenOwner(ctx context.Context) error {
 		}
 	}}
 	service.Routes(mux)
+	g.sandboxRoutes(ctx, mux, service)
 	api.Check.Handle(mux, api.Analyst{Service: service, DB: g.db}.Check)
 	api.ExamineStore.Handle(mux, func(ctx context.Context, _ api.None) (api.None, error) { return api.None{}, g.db.Check(ctx) })
 	api.GetStatus.Handle(mux, g.status)

@@ -94,6 +94,7 @@ type Gate struct {
 	enqueued  chan struct{}
 	handovers handovers
 	linked    sync.Map // project → *linkedFiles
+	ports     sync.Map // on which Remit listens
 }
 
 // Open makes the gate of one store.

@@ -98,6 +98,9 @@ func (g *Gate) decide(ctx context.Context, j *judgement, decide decider) {
 func (g *Gate) survey(j *judgement) (f policy.Facts) {
 	c := j.call
 	f.ConsolePort = int(g.ConsolePort.Load())
+	if c.Connection != nil {
+		f.Network = g.networkFacts()
+	}
 	if f.Parts = g.surveyParts(j, f); len(c.Paths)+len(c.Guessed.Paths) == 0 {
 		return f
 	}

@@ -7,6 +7,7 @@ import (
 	"remit/internal/action"
 	"remit/internal/gate/result"
 	"remit/internal/gate/seen"
+	"remit/internal/policy/flow"
 	"remit/internal/wire"
 )
 
@@ -113,8 +114,14 @@ func (g *Gate) sight(j *judgement, answer Answer, shown wire.Object) {
 		}
 	}
 	var found []seen.Found
-	for _, key := range result.Mentions(shown) {
+	mentions := result.Mentions(shown)
+	for _, key := range mentions {
 		found = append(found, seen.Found{Key: key, Copied: honest})
+	}
+	if j.task.Sandboxed { // only such a task makes connections
+		for _, key := range flow.HostKeys(mentions) {
+			found = append(found, seen.Found{Key: key})
+		}
 	}
 	vouched, authored := result.Vouched(answer.Result, j.call.Contract, j.policy.IsParty)
 	if honest && len(vouched)+len(authored) > 0 {

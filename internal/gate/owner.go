@@ -19,6 +19,10 @@ import (
 // an approval that has not been used. If remember is given, which must be the approval's task, what
 // the approval offered to remember is kept for it. Only the owner side calls this.
 func (g *Gate) Answer(id string, state approval.State, owner, note string, remember *task.Task) (a *approval.Approval, err error) {
+	connecting, err := g.connectionTask(id)
+	if err != nil {
+		return nil, err
+	}
 	err = g.db.Write(func(tx *store.Tx) error {
 		if a, err = g.Approvals.Load(tx, id); err != nil {
 			return err
@@ -33,7 +37,11 @@ func (g *Gate) Answer(id string, state approval.State, owner, note string, remem
 				return err
 			}
 		}
-		a.State, a.Note = state, note
+		if a.State, a.Note = state, note; state == approval.Approved && connecting != nil {
+			if err := g.openHost(tx, connecting, a, owner); err != nil {
+				return err
+			}
+		}
 		event := audit.Event{Name: string(state), User: owner, Task: a.Task, Tool: a.Tool, Subject: a.ID, Text: note}
 		return errors.Join(g.Approvals.Save(tx, a), g.Audit.Append(tx, g.Audit.Event(event)))
 	})

@@ -88,6 +88,9 @@ func (j *judgement) impact() string {
 	if !c.Contract.Declared && c.Contract.Effect == action.Destroy {
 		return "Unknown. It could do anything that its server can."
 	}
+	if c.Connection != nil {
+		return "Remit cannot see what passes. The program could send this host whatever it can read, for as long as the task lasts."
+	}
 	impact := impacts[c.Contract.Effect]
 	if delay := c.Contract.Spec.Delay; delay > 0 {
 		impact += fmt.Sprintf(" It leaves after %v, and you can withdraw it until then.", delay)

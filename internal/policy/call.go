@@ -32,6 +32,7 @@ type Call struct {
 	Forward jsontext.Value
 	// Underlying is what the server gets in place of a narrow tool's call.
 	Underlying *Call
+	Connection *Connection // for net.connect
 	Targets
 	// Guessed holds the strings of a tool that has no contract, read as whatever they could be.
 	// They can make a rule refuse or ask, and never make one allow.
@@ -83,6 +84,10 @@ func (c *Call) Leaves() []contract.Leaf { return c.args.Leaves }
 func (p *Policy) Prepare(t *Task, a action.Action, tool Tool) *Call {
 	c := &Call{Action: a, Tool: a.Tool(), Contract: p.Contract(a, tool), held: tool.Held}
 	c.vars = contract.Vars{User: p.user, Task: t.vars(), Tool: c.Tool}
+	if a.Server == action.Net {
+		c.readConnection()
+		return c
+	}
 	schema, narrow := tool.Schema, c.Contract.Narrow
 	if narrow != nil {
 		schema = narrow.Schema

@@ -21,6 +21,9 @@ type Consent struct {
 	sources []flow.Value
 	parties []*flow.Party
 	rules   []rule
+
+	hosts       scope.Hosts // of the owner's briefs
+	connections []string    // the hosts and ports that were approved
 }
 
 var noConsent = new(Consent)
@@ -36,12 +39,14 @@ func NewConsent(briefs []Brief, remembered Additions) (*Consent, error) {
 		spec.Origin = "remembered for this task"
 		c.rules = append(c.rules, compileRule(spec, i, &found))
 	}
+	c.connections = remembered.Network
 	hosts := &flow.Party{Name: "the hosts of your brief", Receives: action.Public, Follow: BriefFollow}
 	recipients := &flow.Party{Name: "the recipients of your brief", Receives: action.Private}
 	var goals []string
 	for _, b := range briefs {
 		s, problems := b.Compile()
 		found, goals = append(found, problems...), append(goals, b.Goal)
+		c.hosts = append(c.hosts, s.Hosts...)
 		for _, host := range s.Hosts {
 			hosts.Match = append(hosts.Match, flow.HostPattern(host))
 		}

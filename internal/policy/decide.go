@@ -13,6 +13,8 @@ func (p *Policy) Decide(t *Task, c *Call, f Facts) action.Decision {
 		return hiddenTool(c)
 	} else if c.Parts != nil {
 		return p.decideParts(t, c, f)
+	} else if c.Connection != nil {
+		return p.decideConnection(t, c, f)
 	}
 	d, refused := p.admit(t, c, f)
 	if refused && d.Code == action.InvalidArguments && p.Hidden(t, c.Action, Tool{}) {
@@ -147,6 +149,8 @@ func policyError(rule, text string) action.Decision {
 func (p *Policy) Reconsider(t *Task, c *Call, f Facts) action.Decision {
 	if refusal, halted := t.Halted(); halted && refusal.Code != action.Paused {
 		return refusal
+	} else if c.Connection != nil {
+		return p.reconsiderConnection(t, *c.Connection)
 	}
 	for part, facts := range c.Each(f) {
 		if refusal, refused := p.applyGrant(t, part, facts); refused {

@@ -37,6 +37,8 @@ type Facts struct {
 	Repeats []action.Cause
 	// ConsolePort is where the console listens on loopback, or zero.
 	ConsolePort int
+	// Network is given for a connection.
+	Network NetworkFacts
 	// Err says why the paths could not be examined.
 	Err error
 }

@@ -27,6 +27,7 @@ type Policy struct {
 	rules    []rule
 	parties  []*flow.Party
 	labels   []pathLabel
+	network  []networkEntry
 	checkers []Checker
 	vouches  bool // some contract does
 }
@@ -83,6 +84,7 @@ func Compile(spec Spec) (*Policy, []Problem) {
 	}
 	p.parties = compileParties(spec.Parties, "your party", &found)
 	p.labels, p.checkers = compileLabels(spec.Labels, &found), compileCheckers(spec.Checkers, spec.Places, &found)
+	p.network = compileNetwork(spec.Network, &found)
 	if !found.failed() {
 		p.lintRules(&found)
 	}
@@ -171,6 +173,8 @@ func (p *Policy) Contract(a action.Action, tool Tool) *contract.Contract {
 		return c
 	case a.Kind != action.ToolCall:
 		return builtIn
+	case a.Server == action.Net:
+		return connectContract
 	case s.spec.TrustAnnotations && tool.Hints != nil:
 		return assumed[tool.Hints.Effect()]
 	}

@@ -18,11 +18,12 @@ import (
 type Additions struct {
 	Parties []PartySpec `json:"parties,omitempty"`
 	Rules   []RuleSpec  `json:"rules,omitempty"`
+	Network []string    `json:"network,omitempty"` // hosts, each with its port
 }
 
 // With gives both sets.
 func (a Additions) With(more Additions) Additions {
-	return Additions{slices.Concat(a.Parties, more.Parties), slices.Concat(a.Rules, more.Rules)}
+	return Additions{slices.Concat(a.Parties, more.Parties), slices.Concat(a.Rules, more.Rules), slices.Concat(a.Network, more.Network)}
 }
 
 // The most that one approval can add. More could not be read at a glance.
@@ -43,6 +44,8 @@ func (p *Policy) Remember(t *Task, c *Call, f Facts, d action.Decision) (Additio
 		return Additions{}, errors.New("the task holds secret data")
 	} else if c.Parts != nil {
 		return p.rememberParts(t, c, f)
+	} else if c.Connection != nil {
+		return p.rememberConnection(c, d)
 	}
 	var add Additions
 	var match []string

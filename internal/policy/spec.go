@@ -18,6 +18,7 @@ type Spec struct {
 	Rules    []RuleSpec
 	Labels   []LabelSpec
 	Checkers map[string]CheckerSpec
+	Network  []NetworkSpec
 	Places   Places
 }
 

@@ -49,7 +49,7 @@ const unknownServer = "unknown_server"
 // policyRefusals are the refusals that another policy could lift. The rest came from the owner, a
 // budget, a pin, a schema or a fault.
 var policyRefusals = []action.Code{
-	action.DeniedByRule, action.NotGranted, action.SecretData, action.CheckFailed, action.PolicyError, action.NotEnabled,
+	action.DeniedByRule, action.NotGranted, action.SecretData, action.CheckFailed, action.PolicyError, action.NotEnabled, action.PrivateAddress,
 }
 
 // Entries reads what "remit log" printed with --jsonl or --json. It goes on after a *LineError.
@@ -123,12 +123,12 @@ func (c *comparer) call(ctx context.Context, e audit.Entry) error {
 		c.asked[e.Approval] = true
 	}
 	was := e.Verdict
-	if e.Code == action.Approved {
+	if e.Code == action.Approved && e.Approval != "" { // without one, it is a connection to a host that was approved before
 		was = action.Ask
 	}
 	switch {
 	case again:
-	case c.config.Servers[server] == nil:
+	case c.config.Servers[server] == nil && !a.BuiltIn():
 		c.Skipped[unknownServer]++
 	case was == action.Deny && !slices.Contains(policyRefusals, e.Code),
 		e.Code == action.CheckFailed && slices.ContainsFunc(declared.Spec.Checks, looksUp):

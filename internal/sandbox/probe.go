@@ -1,4 +1,3 @@
-// Package sandbox finds out whether this machine can confine a program.
 package sandbox
 
 import (
@@ -7,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 )
@@ -21,7 +21,12 @@ const (
 
 // Probe starts an empty sandbox, since only that shows that the kernel allows one. It gives nil if that works.
 func Probe(ctx context.Context) *Obstacle {
-	if runtime.GOOS != "linux" {
+	if runtime.GOOS == "darwin" {
+		if out, err := exec.CommandContext(ctx, seatbeltProgram, "-p", "(version 1)(allow default)", "/usr/bin/true").CombinedOutput(); err != nil {
+			return &Obstacle{fmt.Sprintf("Seatbelt cannot start a sandbox (%v): %.200s", err, strings.TrimSpace(string(out))), "Run Remit outside any other sandbox."}
+		}
+		return nil
+	} else if runtime.GOOS != "linux" {
 		return &Obstacle{"Remit knows no sandbox on " + runtime.GOOS, "Use your client's own sandbox, or a Linux container."}
 	}
 	program, err := exec.LookPath("bwrap")
@@ -30,8 +35,8 @@ func Probe(ctx context.Context) *Obstacle {
 	}
 	ctx, cancel := context.WithTimeout(ctx, probeTime)
 	defer cancel()
-	out, err := exec.CommandContext(ctx, program, "--unshare-all", "--die-with-parent", "--cap-drop", "ALL",
-		"--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", program, "--version").CombinedOutput()
+	out, err := exec.CommandContext(ctx, program, slices.Concat(isolation,
+		[]string{"--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", program, "--version"})...).CombinedOutput()
 	if err == nil {
 		return nil
 	}
@@ -39,7 +44,9 @@ func Probe(ctx context.Context) *Obstacle {
 		fmt.Sprintf("bubblewrap cannot start a sandbox (%v): %.200s", err, strings.TrimSpace(string(out))),
 		"Allow unprivileged user namespaces. In a container, that is a setting of the container's.",
 	}
-	if setting, _ := os.ReadFile(appArmorSwitch); strings.TrimSpace(string(setting)) == "1" {
+	if strings.Contains(string(out), "Unknown option") {
+		o.Remedy = "Install bubblewrap 0.8 or later."
+	} else if setting, _ := os.ReadFile(appArmorSwitch); strings.TrimSpace(string(setting)) == "1" {
 		o.Remedy = fmt.Sprintf(`AppArmor restricts user namespaces. As root, put "abi <abi/4.0>, profile bwrap %s flags=(unconfined) { userns, }" `+
 			`in /etc/apparmor.d/bwrap, and run "systemctl reload apparmor".`, program)
 	}

@@ -74,7 +74,7 @@ func (p *Plan) list(ctx context.Context, name, project string, env map[string]st
 	redactor.Add(slices.Collect(maps.Values(p.keep))...)
 	ctx, cancel := context.WithTimeout(ctx, api.StartPatience)
 	defer cancel()
-	items, err := pool.Try(ctx, pool.Options{Version: version.Number, Env: env, UserHome: p.Places.UserHome, Redactor: redactor}, s, project)
+	items, err := pool.Try(ctx, pool.Options{Version: version.Number, Env: env, UserHome: p.Places.UserHome, Home: p.home.Dir, Redactor: redactor}, s, project)
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		err = fmt.Errorf("it gave no answer in %.0f minutes", api.StartPatience.Minutes())
 	}

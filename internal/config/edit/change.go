@@ -59,6 +59,10 @@ func (c Change) additions() []addition {
 			listed("paths", r.Paths), listed("hosts", r.Hosts), listed("recipients", r.Recipients),
 			listed("commands", r.Commands), quoted("when", r.When), word("despite", string(r.Despite)))})
 	}
+	network := addition{path: []string{"network"}, list: true}
+	for _, host := range c.Network {
+		network.entries, notes = append(network.entries, entry{notes, quote(host)}), nil
+	}
 	for _, t := range c.Contracts {
 		var args []string
 		for _, name := range slices.Sorted(maps.Keys(t.Spec.Args)) {
@@ -73,7 +77,7 @@ func (c Change) additions() []addition {
 		}
 		tools.entries = append(tools.entries, entry{t.Notes, word(quote(t.Tool), braces(word("effect", t.Spec.Effect.String()), word("args", braces(args...)), listed("key", t.Spec.Key)))})
 	}
-	return slices.DeleteFunc([]addition{parties, rules, tools}, func(a addition) bool { return a.entries == nil })
+	return slices.DeleteFunc([]addition{parties, rules, network, tools}, func(a addition) bool { return a.entries == nil })
 }
 
 // Lines gives the change as YAML, with each entry as it is written to the file.
@@ -152,16 +156,25 @@ func quote(text string) string {
 // lacking leaves out the parties and rules that the config has already.
 func (c Change) lacking(cfg *config.Config) Change {
 	c.Parties, c.Rules = without(c.Parties, cfg.Policy.Spec.Parties), without(c.Rules, unplaced(cfg.Policy.Spec.Rules))
+	c.Network = without(c.Network, hosts(cfg.Policy.Spec.Network))
 	return c
+}
+
+func hosts(network []policy.NetworkSpec) (all []string) {
+	for _, e := range network {
+		all = append(all, e.Host)
+	}
+	return all
 }
 
 // led reports whether the config after differs from the one before by this change and nothing else.
 func (c Change) led(before, after *config.Config) bool {
 	want, got := before.Policy.Spec, after.Policy.Spec
-	if !grew(want.Parties, got.Parties, c.Parties) || !grew(unplaced(want.Rules), unplaced(got.Rules), c.Rules) {
+	if !grew(want.Parties, got.Parties, c.Parties) || !grew(unplaced(want.Rules), unplaced(got.Rules), c.Rules) ||
+		!grew(hosts(want.Network), hosts(got.Network), c.Network) {
 		return false
 	}
-	want.Version, want.Parties, want.Rules = got.Version, got.Parties, got.Rules
+	want.Version, want.Parties, want.Rules, want.Network = got.Version, got.Parties, got.Rules, got.Network
 	if len(c.Contracts) > 0 {
 		server, tools := want.Servers[c.Server], map[string]contract.Spec{}
 		for _, t := range c.Contracts {

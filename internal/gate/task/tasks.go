@@ -67,6 +67,15 @@ func (ts *Tasks) Start(owner, agent, project string, brief policy.Brief) (t *Tas
 	return t, token, err
 }
 
+// StartSandboxed begins the task of a program that "remit run" confines.
+func (ts *Tasks) StartSandboxed(owner, agent, project string, brief policy.Brief) (t *Task, token string, err error) {
+	ts.mu.Lock()
+	defer ts.mu.Unlock()
+	t = &Task{Owner: owner, Agent: agent, Project: project, Brief: brief, state: State{Sandboxed: true}}
+	token, err = ts.insert(t)
+	return t, token, err
+}
+
 // Delegate begins a task under parent. The brief is an agent's, so it can only limit.
 func (ts *Tasks) Delegate(parent *Task, brief policy.Brief, skill *Skill) (t *Task, token string, err error) {
 	ts.mu.Lock()

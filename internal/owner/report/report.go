@@ -9,6 +9,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"remit/internal/action"
@@ -122,12 +123,17 @@ func (b *builder) read(e audit.Entry) {
 	switch {
 	case e.Event == string(approval.Denied):
 		b.ended[e.Subject] = ending{Blocked, "You denied it. " + e.Text}
+	case e.Event == string(approval.Approved) && e.Tool == policy.Connect:
+		delete(b.asked, e.Subject) // the connections that follow have their own records
 	case e.Event == "approval_void":
 		b.ended[e.Subject] = ending{NotDone, "Its approval became void. " + e.Text}
 	case e.Event != "":
 	case e.Outcome != nil && e.State == audit.Dequeued:
 		delete(b.asked, e.Approval)
 	case e.Approval != "" && !e.Sent() && e.Write == "":
+		if first, ok := b.asked[e.Approval]; ok && e.Tool == policy.Connect {
+			e.Destinations = first.Destinations // a denial does not repeat where the host came from
+		}
 		e.Arguments = b.neededArguments(e)
 		b.asked[e.Approval] = e // one call, however often the agent came back for it
 	default:
@@ -199,6 +205,9 @@ func (b *builder) add(e audit.Entry, end ending) {
 		return
 	}
 	row := Row{Task: e.Task, Tool: e.Tool, Effect: e.Effect, Target: Targets(e, b.Task.Project), Why: end.why}
+	if d := e.Destinations; len(d) == 1 && d[0].Kind == action.ToConnected && d[0].Barred && !strings.Contains(row.Why, d[0].Origin) {
+		row.Why = strings.TrimSpace(row.Why) + " (" + d[0].Origin + ")"
+	}
 	if !e.LetThrough() && e.Verdict == action.Deny {
 		row.Code = e.Code
 	}

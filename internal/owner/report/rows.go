@@ -117,7 +117,7 @@ func Relative(path, project string) string {
 // addressed reports whether the call is aimed at a destination, as opposed to mentioning it.
 func addressed(d action.Destination) bool {
 	switch d.Kind {
-	case action.ToRecipient, action.ToFetched, action.ToPosted, action.ToDeclared, action.ToNamed:
+	case action.ToRecipient, action.ToFetched, action.ToPosted, action.ToDeclared, action.ToNamed, action.ToConnected:
 		return true
 	}
 	return false

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 	"maps"
+	"reflect"
 	"slices"
 	"sync"
 	"time"
@@ -89,7 +90,7 @@ func sameLaunch(a, b *config.Server) bool {
 	return a == b || b != nil && a.Command == b.Command && slices.Equal(a.Args, b.Args) && maps.Equal(a.Env, b.Env) &&
 		a.Cwd == b.Cwd && a.URL == b.URL && maps.Equal(a.Headers, b.Headers) && a.Instance == b.Instance &&
 		a.Timeout == b.Timeout && a.Sampling == b.Sampling && a.Elicitation == b.Elicitation && a.Legacy == b.Legacy &&
-		maps.Equal(a.Injected, b.Injected) && a.Project == b.Project
+		maps.Equal(a.Injected, b.Injected) && a.Project == b.Project && reflect.DeepEqual(a.Sandbox, b.Sandbox)
 }
 
 // Instance gives the instance of a server that a task uses.
@@ -137,6 +138,9 @@ func (p *Pool) bind(r *config.Server, project string) upstream.Binding {
 		b.Dir = p.UserHome
 	} else if b.Dir == "" {
 		b.Dir = project
+	}
+	if r.Sandbox != nil {
+		p.confine(&b, r.Sandbox, project)
 	}
 	env := map[string]string{}
 	if !r.AdHoc {
