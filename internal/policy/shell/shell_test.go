@@ -217,7 +217,7 @@ func FuzzAnalyse(f *testing.F) {
 			}
 		}
 		alone, err := Analyse(line, "/p", "/h")
-		if wrapped, wrapErr := Analyse("sh -c "+quote(line+"\n"), "/p", "/h"); err == nil && wrapErr == nil && !strings.ContainsAny(line, hole+"\x00\\") && len(wrapped) != len(alone)+1 {
+		if wrapped, wrapErr := Analyse("sh -c "+quote(" "+line+"\n"), "/p", "/h"); err == nil && wrapErr == nil && !strings.ContainsAny(line, hole+"\x00\\") && len(wrapped) != len(alone)+1 {
 			t.Fatalf("%q has %d commands, and %d inside sh -c", line, len(alone), len(wrapped)-1)
 		}
 	})
