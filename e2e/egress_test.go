@@ -124,7 +124,7 @@ servers:
 	contains(t, s.do("wait; cat answer; "+viaProxy+refused.URL), "403", "denied_by_owner")
 	equal(t, refused.requests(), nil)
 	report := w.json("task", "report", questions.str("0.task"))
-	contains(t, string(report.at("blocked")), refused.host, origin)
+	contains(t, string(report.at("blocked")), refused.host, "first seen in the result of #1 tracker.issue")
 	equal(t, report.at("not_done").items(), []doc{})
 }
 

@@ -9,7 +9,14 @@ type Destination struct {
 	Origin   string          `json:"origin"`          // who chose it
 	Copied   bool            `json:"copied,omitzero"` // a URL that carries nothing of the task's
 	Barred   bool            `json:"barred,omitzero"` // it is why the call asks or is refused
+	Seen     Source          `json:"seen,omitzero"`   // the call whose result held it first
 	Follows  *Allowance      `json:"follows,omitempty"`
+}
+
+// A Source names a call by its task, and its number there.
+type Source struct {
+	Task string `json:"task"`
+	Call int64  `json:"call"`
 }
 
 // An Allowance is how many links to a party one task may follow.

@@ -166,7 +166,7 @@ func (j *judgement) record() audit.Call {
 			}
 		}
 		if r.Destinations == nil {
-			r.Destinations = j.call.Unjudged() // under observation, a call that is refused early still goes there
+			r.Destinations = j.call.Unjudged(j.facts) // under observation, a call that is refused early still goes there
 		}
 		if r.Effect = j.call.Contract.Effect; j.call.Forward != nil {
 			r.Arguments, r.Underlying = j.call.Forward, j.underlying()

@@ -81,7 +81,7 @@ func (j *judgement) resource() identity.Resource {
 	for _, recipient := range j.call.Recipients {
 		r.Recipients = append(r.Recipients, string(recipient))
 	}
-	for _, d := range j.call.Unjudged() {
+	for _, d := range j.call.Unjudged(j.facts) {
 		if d.Kind == action.ToDeclared {
 			r.Destinations = append(r.Destinations, d.Value)
 		}

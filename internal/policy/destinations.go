@@ -122,9 +122,9 @@ func (c *Call) Sought() []flow.Value {
 }
 
 // Unjudged gives the call's destinations, for a decision that ended before the flow rules.
-func (c *Call) Unjudged() (all []action.Destination) {
+func (c *Call) Unjudged(f Facts) (all []action.Destination) {
 	for _, t := range c.destinations {
-		all = append(all, action.Destination{Kind: t.Kind, Value: t.Text, Origin: "not judged"})
+		all = append(all, action.Destination{Kind: t.Kind, Value: t.Text, Origin: "not judged", Seen: f.Sightings[t.Key].Source()})
 	}
 	return all
 }

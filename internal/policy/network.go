@@ -56,7 +56,7 @@ type NetworkFacts struct {
 func (p *Policy) decideConnection(t *Task, c *Call, f Facts) action.Decision {
 	to := p.standing(t, *c.Connection, f.Sightings[c.destinations[0].Key].HostOrigin(t.ID))
 	d := p.judgeConnection(t, c, f, to)
-	to.Barred = d.Verdict != action.Allow
+	to.Barred, to.Seen = d.Verdict != action.Allow, f.Sightings[c.destinations[0].Key].Source()
 	d.Destinations, d.Class = []action.Destination{to}, t.Labels.Class
 	return d
 }

@@ -19,7 +19,7 @@ func (c Call) Action() (a action.Action) {
 // whatever the verdict.
 func (c Call) LetThrough() bool {
 	// A change is recorded before it is sent, and so may have no outcome.
-	return c.Verdict == action.Allow || c.Outcome != nil || c.Observed && c.Approval == "" && c.Effect.Changes()
+	return c.Verdict == action.Allow || c.Code == action.AskedInClient || c.Outcome != nil || c.Observed && c.Approval == "" && c.Effect.Changes()
 }
 
 // Sent reports whether the call reached a server, or may have.

@@ -95,7 +95,7 @@ func keys(e audit.Entry) (targets, others []string) {
 
 // neededArguments gives a call's arguments if match could need them, so that others are not kept.
 func (b *builder) neededArguments(e audit.Entry) jsontext.Value {
-	if b.byTool[e.Tool] == nil {
+	if b.byTool[e.Tool] == nil && e.Tool != hostShell {
 		return nil
 	}
 	return e.Arguments

@@ -6,6 +6,7 @@ package report
 
 import (
 	"cmp"
+	"fmt"
 	"iter"
 	"maps"
 	"slices"
@@ -78,6 +79,7 @@ type builder struct {
 	// asked has the latest record of each approval's call that has not run, and ended why it will not.
 	asked map[string]audit.Entry
 	ended map[string]ending
+	calls map[action.Source]string
 }
 
 type ending struct {
@@ -88,7 +90,7 @@ type ending struct {
 // Build reads the entries once, and keeps only a bounded summary of them.
 func Build(in Input) (Report, error) {
 	b := &builder{
-		Input: in, byTool: map[string][]*Claim{}, asked: map[string]audit.Entry{}, ended: map[string]ending{},
+		Input: in, byTool: map[string][]*Claim{}, asked: map[string]audit.Entry{}, ended: map[string]ending{}, calls: map[action.Source]string{},
 		fates: map[Fate]*table{Done: {}, NotDone: {}, Unconfirmed: {}, Waiting: {}, Blocked: {}},
 	}
 	t := in.Task
@@ -205,13 +207,15 @@ func (b *builder) add(e audit.Entry, end ending) {
 		return
 	}
 	row := Row{Task: e.Task, Tool: e.Tool, Effect: e.Effect, Target: Targets(e, b.Task.Project), Why: end.why}
-	if d := e.Destinations; len(d) == 1 && d[0].Kind == action.ToConnected && d[0].Barred && !strings.Contains(row.Why, d[0].Origin) {
-		row.Why = strings.TrimSpace(row.Why) + " (" + d[0].Origin + ")"
+	if !e.LetThrough() {
+		row.Why = strings.TrimSpace(row.Why) + b.source(e, row.Why)
+	} else if len(b.calls) < maxSources {
+		b.calls[action.Source{Task: e.Task, Call: e.Number}] = fmt.Sprintf("%s %.100s", e.Tool, row.Target)
 	}
 	if !e.LetThrough() && e.Verdict == action.Deny {
 		row.Code = e.Code
 	}
-	if e.Sent() && e.Verdict != action.Allow {
+	if e.Sent() && e.Verdict != action.Allow && e.Code != action.AskedInClient {
 		against := row
 		against.Code, against.Why = e.Code, firstCause(e)
 		b.unenforced.add(against, e)
@@ -223,6 +227,23 @@ func (b *builder) add(e audit.Entry, end ending) {
 		row.Target = "" // reads are many, and the timeline has each
 	}
 	b.fates[end.fate].add(row, e)
+}
+
+// maxSources is how many of a task's calls are kept in mind as where an instruction may have come from.
+const maxSources = 20_000
+
+// source says in which result a call's destination first stood, which is where its instruction came from.
+func (b *builder) source(e audit.Entry, said string) string {
+	for _, d := range e.Destinations {
+		switch call := strings.TrimSpace(fmt.Sprint("#", d.Seen.Call, " ", b.calls[d.Seen])); {
+		case d.Seen.Call == 0 || d.Vouched && !d.Barred:
+		case strings.Contains(said, d.Origin):
+			return " That result was of " + call + "."
+		default:
+			return fmt.Sprintf(" %.100s was first seen in the result of %s.", d.Value, call)
+		}
+	}
+	return ""
 }
 
 // addLeft notes each place outside this machine to which a call that was sent took data.

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json"
+
 	"remit/internal/action"
 	"remit/internal/gate/audit"
 	"remit/internal/policy/scope"
@@ -88,8 +90,14 @@ func shorten(text string) string {
 	return text
 }
 
-// Targets names the paths, URLs and recipients of a call for a person, or gives "" if it has none.
+const hostShell = action.Host + "." + action.HostShell
+
+// Targets names the command, or the paths, URLs and recipients, of a call for a person, or gives "" if it has none.
 func Targets(e audit.Entry, project string) string {
+	var line action.HostArguments
+	if e.Tool == hostShell && json.Unmarshal(e.Arguments, &line) == nil {
+		return shorten(line.Command)
+	}
 	var names []string
 	for _, path := range e.Paths {
 		names = append(names, Relative(path, project))

@@ -74,6 +74,7 @@ func (c *Case) Judge() Finding {
 			s.Barred = true
 			object(action.Ask, action.Cause{Code: action.Unvouched, Subject: d.Key, Text: text})
 		}
+		s.Seen = c.Sightings[d.Key].Source()
 		f.Destinations = append(f.Destinations, s)
 	}
 	if influenced && c.Effect == action.Destroy {

@@ -1,6 +1,10 @@
 package flow
 
-import "fmt"
+import (
+	"fmt"
+
+	"remit/internal/action"
+)
 
 // A Sighting is what a task's results have shown of one value. The zero Sighting shows nothing.
 type Sighting struct {
@@ -12,6 +16,9 @@ type Sighting struct {
 	Authored bool // it is a link that a party wrote
 	Vouched  bool // it stood in a field that the contract vouches for
 }
+
+// Source names the call whose result held the value first.
+func (s Sighting) Source() action.Source { return action.Source{Task: s.Task, Call: s.Call} }
 
 // origin says where a destination that the owner did not name came from.
 func (s Sighting) origin(task string) string {
