@@ -5,6 +5,7 @@ import (
 	"encoding/csv"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"os"
@@ -302,4 +303,48 @@ func TestDemoOpensTheConsoleWithARequestWaiting(t *testing.T) {
 	left, err := os.ReadDir(w.user)
 	must(t, err)
 	equal(t, len(left), 0)
+}
+
+func TestStoppingEverythingStopsNewcomersToo(t *testing.T) {
+	w, shop := shopWorld(t, "")
+	first := w.mcp("--agent", "first")
+	first.call("shop__save", `{"n":1}`).ok()
+	w.signIn().post("/stop-everything", "").ok()
+	first.call("shop__save", `{"n":2}`).denied("stopped")
+	w.remit("down").ok()
+	second, v := w.mcp("--agent", "second"), w.signIn()
+	second.call("shop__save", `{"n":3}`).denied("stopped")
+
+	v.post("/tasks/"+w.json("task", "list").each("id")[1]+"/steer", "verb=fresh").ok()
+	second.call("shop__save", `{"n":4}`).ok()
+	contains(t, v.get("/").body, "You stopped everything")
+	v.post("/admit", "").ok()
+	lacks(t, v.get("/").body, "You stopped everything")
+	w.mcp("--agent", "third").call("shop__save", `{"n":5}`).ok()
+	shop.wantCalls(`save {"n":1}`, `save {"n":4}`, `save {"n":5}`)
+	contains(t, v.post("/log/verify", "").ok().body, "records")
+}
+
+func TestConsoleKeepsUpWithEachServersLastUse(t *testing.T) {
+	w, _ := shopWorld(t, "")
+	c, v := w.mcp(), w.signIn()
+	c.call("shop__drop", `{}`).pending()
+	contains(t, v.get("/connections").ok().body, "Never used")
+	c.call("shop__save", `{}`).ok()
+	for range 2 {
+		lacks(t, v.get("/connections").ok().body, "Never used")
+	}
+}
+
+func TestConsoleListensAtAFixedPort(t *testing.T) {
+	taken, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	must(t, err)
+	defer taken.Close()
+	w, _ := shopWorld(t, fmt.Sprintf("console: {port: %d}", taken.Addr().(*net.TCPAddr).Port))
+	w.mcp().call("shop__save", `{}`).ok()
+	contains(t, w.remit("console", "--print-url").exits(1).stderr, "console.port")
+	must(t, taken.Close())
+	v := w.signIn()
+	equal(t, v.origin, "http://"+taken.Addr().String())
+	v.get("/").ok()
 }

@@ -206,6 +206,9 @@ func TestVerifySettlesOnlyWhatItShows(t *testing.T) {
 		c.call("shop__book", `{"room":1}`).is("unconfirmed", "answer_lost")
 	}
 	contains(t, w.remit("resolve", "w1", "--verify").exits(1).stderr, "could still arrive")
+	owner := w.signIn()
+	contains(t, owner.get("/").body, "Let Remit look")
+	contains(t, owner.post("/cards/w1/resolve", "answer=verify").body, "could still arrive")
 
 	w.remit("task", "stop", id).ok() // the owner's lookup outlives the task
 	shop.set(shows(says(`{"state":"booked"}`), true))

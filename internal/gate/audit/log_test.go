@@ -190,3 +190,24 @@ func BenchmarkAppend(b *testing.B) {
 		})
 	}
 }
+
+func TestEntriesKeepToTheirRange(t *testing.T) {
+	l := openIn(t, t.TempDir())
+	for id := range 6 {
+		c := read(id)
+		c.Task = fmt.Sprint("t", id%2)
+		must(t, l.Write(l.Call(c)))
+	}
+	for want, f := range map[string]Filter{
+		"[5 6]": {After: 4}, "[3 5]": {Tasks: []string{"t0"}, Last: 2}, "[2 4 6]": {Task: "t1", Last: 9},
+		"[4 6]": {Task: "t1", After: 2, Last: 9}, "[]": {Task: "none", Last: 1},
+	} {
+		var got []int64
+		for _, e := range entries(t, l, f) {
+			got = append(got, e.Seq)
+		}
+		if fmt.Sprint(got) != want {
+			t.Errorf("%+v gives %v, want %s", f, got, want)
+		}
+	}
+}

@@ -2,7 +2,6 @@ package audit
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"iter"
@@ -35,6 +34,15 @@ type Filter struct {
 	Events  bool      // events as well as calls
 	Text    string    // anywhere in the record, in either case of ASCII
 	Before  int64     // only records with a lower number, if above zero
+	After   int64     // likewise, with a higher one
+}
+
+// first is the lowest number that f allows. As a condition, it could have each page start from there.
+func (f Filter) first() int64 {
+	if f.After > 0 {
+		return f.After + 1
+	}
+	return math.MinInt64
 }
 
 var globEscaper = strings.NewReplacer("[", "[[]", "?", "[?]")
@@ -89,7 +97,7 @@ func (c conditions) between(first, last int64) (clause string, args []any) {
 func (l *Log) Entries(ctx context.Context, f Filter) iter.Seq2[Entry, error] {
 	const query = `SELECT ` + columns + `, coalesce((SELECT o.body FROM audit AS o
 		WHERE o.kind = 'outcome' AND o.call_id = a.call_id AND a.call_id <> '' ORDER BY o.seq DESC LIMIT 1), '')
-		FROM audit AS a`
+		FROM audit AS a NOT INDEXED` // by an index, each page would sort all the records that are left
 	return func(yield func(Entry, error) bool) {
 		where, err := f.conditions()
 		var first, last int64
@@ -97,7 +105,7 @@ func (l *Log) Entries(ctx context.Context, f Filter) iter.Seq2[Entry, error] {
 			first, last, err = l.bounds(ctx, where, f.Last)
 		}
 		if err == nil {
-			err = l.scan(ctx, query, where, first, last, func(r *row) bool { return yield(r.entry()) })
+			err = l.scan(ctx, query, where, max(first, f.first()), last, func(r *row) bool { return yield(r.entry()) })
 		}
 		if err != nil {
 			yield(Entry{}, err)
@@ -111,7 +119,7 @@ func (l *Log) Count(ctx context.Context, f Filter) (n int, err error) {
 	if err = errors.Join(err, l.flush()); err != nil {
 		return 0, err
 	}
-	clause, args := where.between(math.MinInt64, math.MaxInt64)
+	clause, args := where.between(f.first(), math.MaxInt64)
 	err = l.db.QueryRow(ctx, `SELECT count(*) FROM audit`+clause, args...).Scan(&n)
 	return n, err
 }
@@ -127,10 +135,8 @@ func (l *Log) bounds(ctx context.Context, where conditions, n int) (first, last 
 		return first, last, err
 	}
 	clause, args := where.between(first, last)
-	err = l.db.QueryRow(ctx, fmt.Sprintf(`SELECT seq FROM audit%s ORDER BY seq DESC LIMIT 1 OFFSET %d`, clause, n-1), args...).Scan(&first)
-	if errors.Is(err, sql.ErrNoRows) {
-		err = nil
-	}
+	const query = `SELECT coalesce(min(seq), 1), coalesce(max(seq), 0) FROM (SELECT seq FROM audit%s ORDER BY seq DESC LIMIT %d)`
+	err = l.db.QueryRow(ctx, fmt.Sprintf(query, clause, n), args...).Scan(&first, &last)
 	return first, last, err
 }
 

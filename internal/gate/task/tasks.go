@@ -105,6 +105,11 @@ func (ts *Tasks) Standing(ctx context.Context, owner, agent, project string) (*T
 		return t, err
 	}
 	t = &Task{Owner: owner, Agent: agent, Project: project, Standing: true}
+	if t.state.Reason, err = ts.FullStop(ctx); err != nil {
+		return nil, err
+	} else if t.state.Reason != "" {
+		t.state.Status = Stopped
+	}
 	_, err = ts.insert(t)
 	return t, err
 }

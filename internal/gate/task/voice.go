@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"remit/internal/gate/audit"
 	"remit/internal/policy"
 	"remit/internal/store"
@@ -79,7 +81,7 @@ type Claim struct {
 // Report files an agent's report, in place of any earlier one.
 func (ts *Tasks) Report(t *Task, r Report) error {
 	r.Time = time.Now()
-	event := audit.Event{Name: "report_filed", Subject: fmt.Sprint(len(r.Claims), " claims"), Text: r.Summary}
+	event := audit.Event{Name: "report_filed", Subject: english.Plural(len(r.Claims), "claim", ""), Text: r.Summary}
 	return ts.file(t, event, func(s *State) error {
 		s.Report = &r
 		return nil

@@ -26,6 +26,7 @@ type Query struct {
 
 	UnusedSince time.Time `json:"unused_since,omitzero"`
 	Suggest     bool      `json:"suggest,omitzero"`
+	NoHistory   bool      `json:"no_history,omitzero"` // the log is not read, so nothing counts as exercised
 }
 
 // A QueryError says that a query names nothing, or asks for what its subject cannot give.
@@ -119,8 +120,11 @@ func Build(in Input, q Query) (r Report, err error) {
 	s, err := h.subject(q)
 	if err != nil {
 		return r, err
-	} else if h.deeds, err = readDeeds(in.Calls(s.filter())); err != nil {
-		return r, err
+	}
+	if !q.NoHistory {
+		if h.deeds, err = readDeeds(in.Calls(s.filter())); err != nil {
+			return r, err
+		}
 	}
 	r = Report{Query: q, Status: s.status, Views: h.views(s)}
 	if q.Server != "" {

@@ -43,12 +43,17 @@ type deed struct {
 	last          time.Time
 }
 
+// IsUse reports whether an entry is an agent's use of a server.
+func IsUse(e audit.Entry) bool {
+	return e.Sent() && policy.Charged(e.Action()) && e.Code != action.Lookup
+}
+
 func readDeeds(entries iter.Seq2[audit.Entry, error]) (map[string][]*deed, error) {
 	byTask, byKey := map[string][]*deed{}, map[string]*deed{}
 	for e, err := range entries {
 		if err != nil {
 			return nil, err // or something would pass for unused
-		} else if !e.Sent() || !policy.Charged(e.Action()) || e.Code == action.Lookup {
+		} else if !IsUse(e) {
 			continue
 		}
 		d := newDeed(e)

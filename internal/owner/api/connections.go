@@ -67,6 +67,7 @@ type DeclareRequest struct {
 
 func (s *Service) connectionRoutes(mux *http.ServeMux) {
 	Connections.Handle(mux, s.connections)
+	LastUse.Handle(mux, s.lastUse)
 	Survey.Handle(mux, func(ctx context.Context, project string) ([]string, error) {
 		return s.Pool.Survey(ctx, s.Config(), project)
 	})

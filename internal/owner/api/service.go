@@ -29,6 +29,7 @@ type Service struct {
 	Reload func()
 
 	answering sync.Mutex
+	uses      useTally
 }
 
 // Routes adds the service's endpoints to mux.

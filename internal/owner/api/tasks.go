@@ -22,6 +22,9 @@ const (
 	StartTask Endpoint[StartRequest, Started] = "/tasks/start"
 	ListTasks Endpoint[None, []task.Info]     = "/tasks"
 	SteerTask Endpoint[SteerRequest, Steered] = "/tasks/steer"
+
+	GetFullStop Endpoint[None, string] = "/tasks/full-stop"     // why new standing tasks begin stopped, if they do
+	SetFullStop Endpoint[string, None] = "/tasks/full-stop/set" // an empty reason ends it
 )
 
 // DefaultAgent is the name of an agent that was given none.
@@ -85,6 +88,10 @@ func (s *Service) taskRoutes(mux *http.ServeMux) {
 	StartTask.Handle(mux, s.startTask)
 	ListTasks.Handle(mux, s.listTasks)
 	SteerTask.Handle(mux, s.steer)
+	GetFullStop.Handle(mux, func(ctx context.Context, _ None) (string, error) { return s.Gate.Tasks.FullStop(ctx) })
+	SetFullStop.Handle(mux, func(_ context.Context, reason string) (None, error) {
+		return None{}, s.Gate.Tasks.SetFullStop(s.owner(), reason)
+	})
 }
 
 func (s *Service) task(ctx context.Context, who Who) (*task.Task, error) {

@@ -22,9 +22,8 @@ type subject struct {
 	Query string // that chooses it
 }
 
-func (v *visit) subject(unusedSince time.Time) (s subject, err error) {
+func (v *visit) subject(q access.Query) (s subject, err error) {
 	given := v.URL.Query()
-	q := access.Query{UnusedSince: unusedSince}
 	for _, kind := range []struct {
 		key  string
 		name *string
@@ -56,7 +55,7 @@ type accessPage struct {
 }
 
 func showAccess(v *visit) (view, error) {
-	s, err := v.subject(time.Now().Add(-unusedAfter))
+	s, err := v.subject(access.Query{UnusedSince: time.Now().Add(-unusedAfter)})
 	page := accessPage{
 		subject: s, Exits: exits(s.Reachable.Paths),
 		Untrusted: reach.Names(s.Reachable.Untrusted, nil), Sensitive: reach.Names(s.Reachable.Sensitive, nil),

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"remit/internal/action"
-	"remit/internal/owner/access"
 	"remit/internal/owner/api"
 	"remit/internal/owner/words"
 	"remit/internal/reach"
@@ -42,12 +41,9 @@ func (v *visit) connections() (all []connection, err error) {
 	if err != nil {
 		return nil, err
 	}
-	use, err := call(v, api.Access, access.Query{})
+	use, err := call(v, api.LastUse, api.None{})
 	for _, one := range found {
-		c := connection{Connection: one}
-		if i := slices.IndexFunc(use.Servers, func(row access.Row) bool { return row.Name == c.Name }); i >= 0 {
-			c.Last = use.Servers[i].Last
-		}
+		c := connection{Connection: one, Last: use[one.Name]}
 		c.Unused = time.Since(c.Last) > unusedAfter
 		for _, t := range c.Tools {
 			switch t.Use {

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"remit/internal/action"
+	"remit/internal/owner/access"
 	"remit/internal/owner/words"
 	"remit/internal/reach"
 )
@@ -83,7 +83,7 @@ func curve(from, to float64) string {
 func middle(i, of int) float64 { return (float64(i) + 0.5) * 100 / float64(of) }
 
 func showMap(v *visit) (view, error) {
-	s, err := v.subject(time.Time{})
+	s, err := v.subject(access.Query{NoHistory: true})
 	r := s.Reachable
 	class := func(c action.Class) []string {
 		return reach.Names(r.Sensitive, func(s reach.Source) bool { return s.Class == c })

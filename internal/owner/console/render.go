@@ -37,10 +37,11 @@ type view struct {
 // A frame is a view with what every page has around it.
 type frame struct {
 	view
-	Session string
-	Waiting int
-	Status  api.Status
-	Body    template.HTML
+	Session  string
+	Waiting  int
+	Status   api.Status
+	FullStop string
+	Body     template.HTML
 }
 
 // templates are parsed at the first page, so that commands do not pay for them.
@@ -70,6 +71,9 @@ func (s *site) page(pattern string, show func(*visit) (view, error)) {
 		f, status := frame{Session: v.session.id}, http.StatusOK
 		var err error
 		if f.Status, err = call(v, api.GetStatus, api.None{}); err == nil {
+			f.FullStop, err = call(v, api.GetFullStop, api.None{})
+		}
+		if err == nil {
 			f.view, err = show(v)
 		}
 		if f.waiting == nil {

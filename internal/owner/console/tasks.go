@@ -33,6 +33,7 @@ func (s *site) taskRoutes() {
 	s.action(TaskPath("{id}")+"/narrow", narrowTask)
 	s.action(TaskPath("{id}")+"/requests/{number}", answerRequest)
 	s.action("/stop-everything", stopEverything)
+	s.action("/admit", admitAgents)
 }
 
 func agentName(name string) string {
@@ -135,7 +136,7 @@ var steered = map[api.Verb]string{
 	api.Decline: "Refused. The task keeps the access that it had.",
 }
 
-const stopReason = "The owner stopped it in the console."
+const stopReason = "the owner stopped it in the console"
 
 func (v *visit) steer(r api.SteerRequest) (outcome, error) {
 	r.Task = v.PathValue("id")
@@ -172,7 +173,9 @@ func answerRequest(v *visit) (outcome, error) {
 
 // stopEverything goes on past a task that cannot be stopped. The latest are the likeliest to be at work.
 func stopEverything(v *visit) (outcome, error) {
-	tasks, failed := call(v, api.ListTasks, api.None{})
+	_, failed := call(v, api.SetFullStop, "the owner stopped everything in the console")
+	tasks, err := call(v, api.ListTasks, api.None{})
+	failed = errors.Join(failed, err)
 	stopped := 0
 	for _, t := range slices.Backward(tasks) {
 		if t.Parent != "" || t.Status == string(action.Stopped) {
@@ -188,4 +191,9 @@ func stopEverything(v *visit) (outcome, error) {
 		return said("No task was left to stop."), failed
 	}
 	return said("Stopped %s. To let an agent work again, open its task and start it afresh.", words.Plural(stopped, "task")), failed
+}
+
+func admitAgents(v *visit) (outcome, error) {
+	_, err := call(v, api.SetFullStop, "")
+	return said("New agents can work again. A stopped task stays so until you start it afresh."), err
 }
