@@ -218,6 +218,8 @@ func TestClaudeIsAskedInItsOwnWindow(t *testing.T) {
 	equal(t, w.json("approvals"), "[]")
 	c.after("Bash", push, "")
 	equal(t, w.json("log").each("verdict", "code", "outcome"), []string{"ask asked_in_client done"})
+	report := w.json("task", "report", w.json("log").str("0.task"))
+	equal(t, append(report.at("data_left").each("target"), report.at("unenforced").each("target")...), []string{"the git remote"})
 
 	unattended := c.send("PreToolUse", c.call("Bash", push)+`,"permission_mode":"bypassPermissions"`).ok()
 	equal(t, doc(unattended.stdout).str("hookSpecificOutput.permissionDecision"), "deny")

@@ -1,16 +1,19 @@
 package gate
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"remit/internal/action"
 	"remit/internal/gate/approval"
 	"remit/internal/gate/files"
+	"remit/internal/policy"
 	"remit/internal/policy/contract"
 )
 
@@ -68,9 +71,12 @@ func (j *judgement) targets() []string {
 		}
 	}
 	for _, d := range j.decision.Destinations {
-		if d.Kind == action.ToDeclared {
+		if d.Kind == action.ToDeclared || d.Kind == action.ToServer && c.Parts != nil && !slices.Contains(targets, d.Value) {
 			targets = append(targets, d.Value)
 		}
+	}
+	if len(targets) == 0 && c.Parts != nil {
+		targets = append(targets, cmp.Or(j.hostArguments().Cwd, j.task.Project))
 	}
 	return targets
 }
@@ -92,6 +98,9 @@ func (j *judgement) impact() string {
 		return "Remit cannot see what passes. The program could send this host whatever it can read, for as long as the task lasts."
 	}
 	impact := impacts[c.Contract.Effect]
+	if slices.ContainsFunc(c.Parts, func(part *policy.Call) bool { return part.Command.Opaque }) && c.Contract.Effect == action.Write {
+		impact = "Unknown. It runs code that Remit cannot see."
+	}
 	if delay := c.Contract.Spec.Delay; delay > 0 {
 		impact += fmt.Sprintf(" It leaves after %v, and you can withdraw it until then.", delay)
 	}

@@ -43,7 +43,7 @@ type judgedPart struct {
 func (p *Policy) judgeParts(t *Task, c *Call, f Facts) (judged []judgedPart) {
 	then := *t
 	for part, facts := range c.Each(f) {
-		if labels, _ := p.ResultLabels(t, part, facts); len(c.Parts) > 1 && !part.main || len(c.Parts) > 1 && part.feeds(c) {
+		if labels, _ := p.ResultLabels(t, part, facts); !part.main || part.feeds(c) {
 			then.Labels.Class = max(then.Labels.Class, labels.Class)
 		}
 	}

@@ -51,13 +51,14 @@ func (c *Case) Judge() Finding {
 			f.Causes = append(f.Causes, cause)
 		}
 	}
-	if c.Labels.Class > c.ServerTakes {
-		s := action.Destination{Kind: action.ToServer, Value: "the server " + c.Server, Receives: c.ServerTakes, Vouched: true, Origin: "in your config", Barred: true}
+	if barred := c.Labels.Class > c.ServerTakes; barred || c.Service != "" {
+		s := action.Destination{Kind: action.ToServer, Value: "the server " + c.Server, Receives: c.ServerTakes, Vouched: true, Origin: "in your config", Barred: barred}
 		if c.Service != "" {
 			s.Value, s.Origin = c.Service, "you set it up"
 		}
-		f.Destinations = append(f.Destinations, s)
-		object(leak(c.Labels.Class, s, "server"))
+		if f.Destinations = append(f.Destinations, s); barred {
+			object(leak(c.Labels.Class, s, "server"))
+		}
 	}
 	followed := map[string]int{}
 	for _, d := range c.Targets {
