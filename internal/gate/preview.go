@@ -33,7 +33,8 @@ func (g *Gate) foresee(ctx context.Context, j *judgement) foresight {
 	p := j.call.Contract.Preview
 	if j.Action.Server == action.Host && j.call.Parts == nil && j.facts.Err == nil && len(j.facts.Paths) > 0 {
 		return j.foreseeHost()
-	} else if p == nil || j.policy.Observing() {
+	}
+	if p == nil || j.policy.Observing() {
 		return foresight{}
 	} else if p.DryRun == nil {
 		text, err := j.diff()

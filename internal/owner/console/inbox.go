@@ -87,7 +87,7 @@ type inbox struct {
 
 func showInbox(v *visit) (view, error) {
 	w, err := v.waiting()
-	queued, queuedErr := collect(v, api.Writes, api.WritesRequest{Filter: ledger.Filter{State: action.Queued}})
+	queued, queuedErr := collect(v, api.Writes, api.WritesRequest{Filter: ledger.Filter{State: action.Queued, Last: shownCards}})
 	undoable, undoErr := collect(v, api.Writes, api.WritesRequest{Filter: ledger.Filter{State: action.Done, Undoable: true, Last: shownUndos}})
 	in := inbox{Fresh: len(w.tasks) == 0}
 	// The oldest come first, so that a new card never moves the one that is being read.
