@@ -62,7 +62,9 @@ const viaProxy = `curl -si --noproxy "" `
 
 func (w *world) connections() []string { return w.json("log").each("tool", "verdict", "code") }
 
-func TestProxyReachesOnlyListedHosts(t *testing.T) { testenv.Offline(t, nil, proxyReachesOnlyListedHosts) }
+func TestProxyReachesOnlyListedHosts(t *testing.T) {
+	testenv.Offline(t, nil, proxyReachesOnlyListedHosts)
+}
 
 func proxyReachesOnlyListedHosts(t *testing.T) {
 	w := sandboxWorld(t, "curl")
@@ -156,14 +158,14 @@ servers:
 	s.do(fmt.Sprintf(`bash -c 'exec 3<>/dev/tcp/%s; until [ -e go ]; do sleep 0.05; done; printf "GET /early HTTP/1.0\r\n\r\n" >&3; cat <&3' &`, strings.Replace(other.host, ":", "/", 1)))
 	eventually(t, "the connection", func() bool { return len(w.connections()) == 1 })
 	w.mcpAs(token).call("vault__open", `{}`).ok()
-	s.do("echo learnt > go; wait")
+	s.do("echo learnt | tee ~/history > go; wait")
 	contains(t, s.do(viaProxy+other.URL), "secret_data")
 	contains(t, s.do(viaProxy+model.URL), "got /")
 	equal(t, other.requests(), nil)
 
 	// What it wrote is secret too, and so is hidden from the next run.
 	s.leave()
-	lacks(t, w.confined("cat go").stdout, "learnt")
+	lacks(t, w.confined("cat go ~/history").stdout, "learnt")
 }
 
 func TestProxyAddsTheCredential(t *testing.T) {

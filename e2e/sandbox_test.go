@@ -19,7 +19,7 @@ import (
 // sandboxWorld is a world on a machine that can confine programs.
 func sandboxWorld(t *testing.T, programs ...string) *world {
 	t.Helper()
-	if o := sandbox.Probe(t.Context()); o != nil {
+	if o := sandbox.Probe(t.Context(), ""); o != nil {
 		testenv.Skip(t, "needs a sandbox: "+o.Why)
 	}
 	for _, name := range programs {
@@ -142,16 +142,9 @@ sandbox: {read: [~/notes]}`)
 	must(t, os.Chmod(w.write(w.dir+"/tools/claude", ""), 0o700)) // which needs a file for a placeholder
 	w.env = append(w.env, "PATH="+w.dir+"/tools:"+os.Getenv("PATH"))
 	before := snapshot(t, w.project, w.user)
-	ran := w.confined(`for f in .remit.yaml .mcp.json opencode.json .gemini/settings.json .codex/config.toml .claude/settings.json sub/.mcp.json
-	do echo "$f"; done | cat - /dev/fd/3 3<<-END | while read f; do rm -rf "$f"; mkdir -p "$(dirname "$f")"; echo changed > "$f" && echo "wrote $f"; done
-	.git/config
-	.git/commondir
-	.git/hooks/pre-commit
-	.cursor/mcp.json
-	infra/main.tf
-	$HOME/.codex/config.toml
-	$HOME/notes/new
-	END
+	ran := w.confined(`for f in .remit.yaml .mcp.json opencode.json .gemini/settings.json .codex/config.toml .claude/settings.json sub/.mcp.json \
+		.git/config .git/commondir .git/hooks/pre-commit .cursor/mcp.json infra/main.tf ~/.codex/config.toml ~/notes/new
+	do rm -rf "$f"; mkdir -p "$(dirname "$f")"; echo changed > "$f" && echo "wrote $f"; done
 	for d in .git .gemini sub ~/.codex; do mv "$d" "$d.old" && echo "moved $d"; done
 	cat ~/.codex/config.toml infra/main.tf; echo state > ~/.codex/history`).ok()
 	equal(t, ran.stdout, "as it was\nas it was\n")
@@ -304,4 +297,55 @@ func TestSandboxedServer(t *testing.T) {
 	equal(t, other.requests(), nil)
 	equal(t, len(snapshot(t, w.project)), 2)
 	contains(t, strings.Join(w.json("log").each("agent", "tool", "verdict"), "\n"), "server:shop net.connect allow", "server:shop net.connect deny")
+}
+
+func TestSandboxOpensNothingThroughTheProjectsLinks(t *testing.T) {
+	w := sandboxWorld(t)
+	must(t, os.Chmod(w.write(w.dir+"/elsewhere/tool", "CANARY"), 0o700))
+	must(t, os.Chmod(w.write("bin/bwrap", "#!/bin/sh\necho ran > "+w.dir+"/unconfined"), 0o700))
+	for link, target := range map[string]string{"bin/tool": "/elsewhere/tool", "more": "/elsewhere", "out": "/elsewhere"} {
+		must(t, os.Symlink(w.dir+target, w.path(link)))
+	}
+	w.env = append(w.env, "PATH="+w.path("bin")+":"+w.path("more")+":"+os.Getenv("PATH"))
+	equal(t, w.confined("cat bin/tool more/tool out/tool; echo ran", w.brief("goal: Build.\npaths: [./out/**]")).stdout, "ran\n")
+	contains(t, w.confined("true", "--write", "out").exits(2).stderr, "is a link")
+	equal(t, w.read(w.dir+"/unconfined"), "")
+}
+
+func TestSandboxInAWorktree(t *testing.T) {
+	w := sandboxWorld(t, "git")
+	w.write(w.user+"/.gitconfig", "[user]\nname = a\nemail = a@example.com\n")
+	w.git("init", "-q")
+	w.git("commit", "-q", "--allow-empty", "-m", "first")
+	w.git("worktree", "add", "-q", "../tree")
+	w.write("untracked", "CANARY")
+	hooks := snapshot(t, w.path(".git/hooks"), w.path(".git/config"))
+	ran := w.confined(`cat ../project/untracked; echo x > ../project/.git/hooks/pre-commit; git config a.b c; echo > .git
+		echo new > file && git add -A && git commit -qm second`, "--project", w.dir+"/tree").ok()
+	equal(t, ran.stdout, "")
+	equal(t, w.git("ls-tree", "--name-only", "tree"), "file\n")
+	equal(t, snapshot(t, w.path(".git/hooks"), w.path(".git/config")), hooks)
+}
+
+func TestHookInASandbox(t *testing.T) {
+	w := sandboxWorld(t)
+	w.write("message", fmt.Sprintf(`{"session_id":"s","cwd":%q,"hook_event_name":"PreToolUse","tool_name":"Read","tool_input":{"file_path":".env"},"tool_use_id":"1"}`, w.project))
+	contains(t, w.confined("remit hook claude < message").stdout, "denied_by_rule")
+	equal(t, w.json("log").each("task", "tool"), []string{w.json("task", "list").str("0.id") + " host.read"})
+}
+
+func TestInitOffersRegistries(t *testing.T) {
+	w := sandboxWorld(t)
+	w.write(w.user+"/.npmrc", "registry=https://me:CANARY@npm.example/all/\n@acme:registry=http://acme.example:4873\n//npm.example/:_authToken=CANARY")
+	w.write(w.user+"/.codex/config.toml", "")
+	w.write(".npmrc", "registry=https://planted.example")
+	offer := w.remit("init", "--offline").ok().stdout
+	contains(t, offer, "npm.example:443", "acme.example:4873", "openai", "--network")
+	lacks(t, w.read(w.home+"/remit.yaml"), "network")
+	w.remit("init", "--offline", "--network").ok()
+	written := w.read(w.home + "/remit.yaml")
+	contains(t, written, `- "npm.example:443"`, `- "openai"`)
+	lacks(t, offer+written+w.remit("init", "--offline", "--network").ok().stdout, "CANARY", "planted")
+	equal(t, w.read(w.home+"/remit.yaml"), written)
+	equal(t, w.confined("echo $NPM_CONFIG_REGISTRY; cat ~/.npmrc").stdout, "https://npm.example/all/\n")
 }

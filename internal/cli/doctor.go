@@ -79,7 +79,7 @@ func (a *app) examine(ctx context.Context, project string) (found []setup.Findin
 		}
 	}
 	confinement := findings{area: "sandbox"}
-	if o := sandbox.Probe(ctx); o != nil {
+	if o := sandbox.Probe(ctx, ""); o != nil {
 		confinement.add(setup.Notice, "", o.Why, o.Remedy)
 	} else {
 		confinement.add(setup.Fine, "", "bubblewrap can start one", "")

@@ -23,7 +23,7 @@ type initReport struct {
 }
 
 func (a *app) initCommand() *cobra.Command {
-	var yes, offline bool
+	var yes, offline, network bool
 	cmd := a.changes(&cobra.Command{
 		Use:   "init",
 		Short: "Find your clients' servers, and write a config for them",
@@ -32,10 +32,11 @@ func (a *app) initCommand() *cobra.Command {
 			"At a terminal it asks before it writes.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return a.initialise(cmd.Context(), yes || !term.IsTerminal(os.Stdin), offline)
+			return a.initialise(cmd.Context(), yes || !term.IsTerminal(os.Stdin), offline, network)
 		},
 	}, &yes)
 	cmd.Flags().BoolVar(&offline, "offline", false, "start no server, and look up no package's version")
+	cmd.Flags().BoolVar(&network, "network", false, "let sandboxed agents reach your package registries and your clients' model APIs")
 	return cmd
 }
 
@@ -47,7 +48,7 @@ func (a *app) pinner(ctx context.Context) setup.Pinner {
 	}
 }
 
-func (a *app) initialise(ctx context.Context, yes, offline bool) error {
+func (a *app) initialise(ctx context.Context, yes, offline, network bool) error {
 	p, err := a.newPlan()
 	if err != nil {
 		return err
@@ -74,6 +75,9 @@ func (a *app) initialise(ctx context.Context, yes, offline bool) error {
 		if err := p.Try(ctx, p.Names(), project, a.waiting); err != nil {
 			return err
 		}
+	}
+	if err := p.OfferNetwork(found, clientEnvironment(), network); err != nil {
+		return err
 	}
 	say.printf("\n")
 	for _, t := range p.Servers {

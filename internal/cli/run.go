@@ -92,10 +92,10 @@ func locateOpenings(o *config.Openings) (err error) {
 func (a *app) runSandboxed(ctx context.Context, r api.SandboxRequest, command []string) (exit sandbox.Exit, err error) {
 	if sandbox.Door() != "" {
 		return exit, errInSandbox
-	} else if o := sandbox.Probe(ctx); o != nil {
-		return exit, fmt.Errorf("nothing was run, because %s.\n%s", o.Why, o.Remedy)
 	} else if r.Project, err = findProject(r.Project); err != nil {
 		return exit, err
+	} else if o := sandbox.Probe(ctx, r.Project); o != nil {
+		return exit, fmt.Errorf("nothing was run, because %s.\n%s", o.Why, o.Remedy)
 	}
 	dir, _ := findProject("")
 	if _, inside := scope.Within(dir, r.Project); !inside && r.Server {
@@ -120,7 +120,7 @@ func (a *app) runSandboxed(ctx context.Context, r api.SandboxRequest, command []
 	defer stop()
 	defer a.clearUp(serving, h, c)
 	plan, alive, err := a.claimSandbox(ctx, h, c, r)
-	defer alive.Close()
+	defer sandbox.Release(alive)
 	if err == nil {
 		r.Task = plan.Task
 		opened := make(chan error, 1)

@@ -99,6 +99,16 @@ func TestFaults(t *testing.T) {
 		"version: 1\nservers: {host: {}}":              "Remit's own",
 		"version: 1\nrules:\n- deny: '*'\n  when: 1 +": "remit.yaml:4:3: ",
 
+		"version: 1\nnetwork: [antropic]":                                    "2:11: \"antropic\" is neither a host",
+		"version: 1\nnetwork: [a.test/docs]":                                 "has no path",
+		"version: 1\nnetwork: [{host: '*.a.test', credential: KEY}]":         "without a wildcard",
+		"version: 1\nnetwork: [{host: a.test, credential: {value: canary}}]": `needs "env"`,
+		"version: 1\nsandbox: {read: ['~/*.txt']}":                           "has a wildcard",
+		"version: 1\nsandbox: {env: [A=canary]}":                             "with no value",
+		withServer("command: x, instance: shared, sandbox: true"):            "belongs to one project",
+		withServer("command: x, sandbox: {hosts: ['a*b']}"):                  "a host pattern looks like",
+		withServer("url: 'http://a.test', sandbox: true"):                    "only for a server with a command",
+
 		withServer(""): `3:3: server "s" needs a "command" or a "url"`,
 		withServer("command: x, url: 'http://a.test'"):     "not both",
 		withServer("command: ''"):                          "is empty",

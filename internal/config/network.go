@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"regexp"
@@ -28,6 +29,9 @@ var Presets = map[string]Preset{
 	"mistral":    {"api.mistral.ai:443", "MISTRAL_API_KEY"},
 	"deepseek":   {"api.deepseek.com:443", "DEEPSEEK_API_KEY"},
 }
+
+// NetworkHost gives the host that an entry stands for, which may be a preset's.
+func NetworkHost(entry string) string { return cmp.Or(Presets[entry].Host, entry) }
 
 // A networkEntry is an item of the network list as the owner writes it.
 type networkEntry struct {

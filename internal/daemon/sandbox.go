@@ -1,9 +1,11 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"iter"
 	"net"
 	"net/http"
@@ -11,8 +13,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
+	"remit/internal/action"
 	"remit/internal/agent/egress"
 	"remit/internal/config"
 	"remit/internal/gate"
@@ -22,7 +26,11 @@ import (
 	"remit/internal/sandbox"
 )
 
-const proxyKey = "proxy"
+const (
+	proxyKey = "proxy"
+	// maxConnections, at one time, keeps a sandbox from using up the gateway's files.
+	maxConnections = 1024
+)
 
 func (g *gateway) sandboxRoutes(life context.Context, mux *http.ServeMux, service *api.Service) {
 	api.StartSandbox.Handle(mux, func(ctx context.Context, r api.SandboxRequest) (out api.StartedSandbox, err error) {
@@ -76,6 +84,9 @@ func (g *gateway) planSandbox(c gate.Client, r api.SandboxRequest, token string)
 		open, site.Settings = cfg.Sandbox.With(open), sandbox.ClientSettings(g.places.UserHome, r.Env)
 		p.Env = sandbox.Environment(r.Env, open.Env)
 		p.Env["REMIT_TOKEN"] = token
+	}
+	for name, value := range sandbox.RegistryVariables(g.places.UserHome, r.Env) {
+		p.Env[name] = cmp.Or(p.Env[name], value)
 	}
 	at := scope.Places{Project: t.Project, UserHome: g.places.UserHome}
 	if site.Read, err = locate(open.Read, at); err != nil {
@@ -164,7 +175,14 @@ func (g *gateway) openDoor(ctx context.Context, r api.SandboxRequest) error {
 		if err != nil {
 			return err
 		}
-		g.accept(ctx, l, serve)
+		var open atomic.Int32
+		g.accept(ctx, l, func(conn net.Conn) {
+			defer conn.Close()
+			defer open.Add(-1)
+			if open.Add(1) <= maxConnections {
+				serve(conn)
+			}
+		})
 	}
 	return nil
 }
@@ -182,7 +200,7 @@ func (g *gateway) endSandboxes(ctx context.Context, id string) bool {
 	for _, record := range over {
 		t, failed := g.gate.Tasks.ByID(ctx, record.Task)
 		if failed == nil {
-			failed = errors.Join(g.gate.StickWritten(clientOf(t, g.config.Load), record.Changed()), g.endTask(ctx, t, "its command ended"))
+			failed = errors.Join(g.gate.StickWritten(clientOf(t, g.config.Load), record.Changed()), g.setStateAside(t), g.endTask(ctx, t, "its command ended"))
 		}
 		if failed == nil || errors.Is(failed, task.ErrUnknown) {
 			failed = runs.Forget(record.Task)
@@ -193,6 +211,17 @@ func (g *gateway) endSandboxes(ctx context.Context, id string) bool {
 		g.Log.Error("cannot clear up after a sandbox", "error", err)
 	}
 	return !runs.Has(id)
+}
+
+// setStateAside keeps a secret task's home, where its client's history is, from the runs that follow.
+func (g *gateway) setStateAside(t *task.Task) error {
+	state := g.Home.SandboxState(t.Agent, t.Project)
+	if t.Now().Labels.Class < action.Secret {
+		return nil
+	} else if err := os.Rename(state, state+"-secret-"+t.ID); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
 }
 
 func (g *gateway) endTask(ctx context.Context, t *task.Task, reason string) error {

@@ -20,7 +20,7 @@ var systemSecrets = strings.Fields(`/etc/shadow /etc/shadow- /etc/gshadow /etc/g
 var toolchains = strings.Fields(`.rustup .local/lib .local/share/mise .local/share/uv/python .config/mise .tool-versions .asdf .volta .gitconfig .config/git`)
 
 // projectSettings tell a client, git or Remit what to run. Each is protected whether it exists or not.
-var projectSettings = strings.Fields(policy.ProjectFile + ` .mcp.json opencode.json opencode.jsonc .claude .codex .gemini .cursor .vscode .opencode .git/hooks`)
+var projectSettings = strings.Fields(policy.ProjectFile + ` .mcp.json opencode.json opencode.jsonc .claude .codex .gemini .cursor .vscode .opencode`)
 
 // emptySettings stand in for a folder where the client is installed, since it may fail on one.
 var emptySettings = map[string]struct{ client, text string }{
@@ -37,7 +37,7 @@ func isSetting(path string, folder bool) bool {
 	path, name := filepath.ToSlash(path), filepath.Base(path)
 	if _, inGit, ok := strings.Cut(path, "/.git/"); ok {
 		_, setting := gitSettings[name]
-		return (setting && !folder || name == "hooks") && !strings.Contains("/"+inGit, "/refs/")
+		return ((setting || name == "gitdir") && !folder || name == "hooks") && !strings.Contains("/"+inGit, "/refs/")
 	}
 	// Nobody opens an installed package as a project, and what is mounted there could not be uninstalled.
 	return !strings.Contains(path, "/node_modules/") &&

@@ -48,11 +48,12 @@ type Layout struct {
 	// Watched are links that lead to protected files. Nothing can be mounted on a link, so they are put back afterwards.
 	Watched []Link `json:"watched"`
 
-	Project  string    `json:"project"`
-	Home     string    `json:"home"`     // the user's, for which State stands in
-	State    string    `json:"state"`    // a folder that only sandboxes use
-	Settings []Setting `json:"settings"` // those that are not mounted, and so begin afresh
-	Search   []string  `json:"search"`   // PATH, with links resolved
+	Project    string    `json:"project"`
+	Repository string    `json:"repository"` // git's folder for it
+	Home       string    `json:"home"`       // the user's, for which State stands in
+	State      string    `json:"state"`      // a folder that only sandboxes use
+	Settings   []Setting `json:"settings"`   // those that are not mounted, and so begin afresh
+	Search     []string  `json:"search"`     // PATH, with links resolved
 }
 
 func within(path, folder string) bool {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -19,8 +20,20 @@ const (
 	appArmorSwitch = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns"
 )
 
+// findBubblewrap passes over the project's folders on PATH, where an agent could have left one of its own.
+func findBubblewrap(project string) string {
+	for _, folder := range filepath.SplitList(os.Getenv("PATH")) {
+		program, err := exec.LookPath(filepath.Join(folder, "bwrap"))
+		inProject := project != "" && project != "/" && (within(folder, project) || within(resolve(program), project))
+		if err == nil && filepath.IsAbs(folder) && !inProject {
+			return program
+		}
+	}
+	return ""
+}
+
 // Probe starts an empty sandbox, since only that shows that the kernel allows one. It gives nil if that works.
-func Probe(ctx context.Context) *Obstacle {
+func Probe(ctx context.Context, project string) *Obstacle {
 	if runtime.GOOS == "darwin" {
 		if out, err := exec.CommandContext(ctx, seatbeltProgram, "-p", "(version 1)(allow default)", "/usr/bin/true").CombinedOutput(); err != nil {
 			return &Obstacle{fmt.Sprintf("Seatbelt cannot start a sandbox (%v): %.200s", err, strings.TrimSpace(string(out))), "Run Remit outside any other sandbox."}
@@ -29,8 +42,8 @@ func Probe(ctx context.Context) *Obstacle {
 	} else if runtime.GOOS != "linux" {
 		return &Obstacle{"Remit knows no sandbox on " + runtime.GOOS, "Use your client's own sandbox, or a Linux container."}
 	}
-	program, err := exec.LookPath("bwrap")
-	if err != nil {
+	program := findBubblewrap(project)
+	if program == "" {
 		return &Obstacle{"bubblewrap is not installed", `Install the package "bubblewrap".`}
 	}
 	ctx, cancel := context.WithTimeout(ctx, probeTime)

@@ -27,17 +27,16 @@ const (
 // Run runs a command in the sandbox, on this process's standard files. The sandbox holds a copy of
 // alive until all its processes are gone.
 func (p *Plan) Run(command []string, dir string, alive *os.File) (Exit, error) {
-	program, findErr := exec.LookPath("bwrap")
 	env, prepareErr := p.prepare(linuxDoor, p.Layout.Home)
 	prepareErr = errors.Join(prepareErr, p.excludePlaceholders())
 	rules, filterErr := filterFile()
 	pair, pairErr := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
-	if err := errors.Join(findErr, prepareErr, filterErr, pairErr); err != nil {
+	if err := errors.Join(prepareErr, filterErr, pairErr); err != nil {
 		return Exit{}, err
 	}
 	control, inner := os.NewFile(uintptr(pair[0]), "control"), os.NewFile(uintptr(pair[1]), "control")
 	defer control.Close()
-	cmd := exec.Command(program, slices.Concat(isolation, p.bubblewrap(), []string{
+	cmd := exec.Command(findBubblewrap(p.Layout.Project), slices.Concat(isolation, p.bubblewrap(), []string{
 		"--seccomp", strconv.Itoa(filterFD), "--sync-fd", strconv.Itoa(aliveFD), "--chdir", dir, "--", p.Binary, innerMark,
 	}, command)...)
 	// Bubblewrap's own environment can be read from inside.
@@ -89,7 +88,7 @@ func (p *Plan) excludePlaceholders() error {
 			names = fmt.Appendf(names, "\n/%s\n", filepath.Base(held.Path))
 		}
 	}
-	list, longer := filepath.Join(p.Layout.Project, ".git", "info", "exclude"), filepath.Join(p.Door, "exclude")
+	list, longer := filepath.Join(p.Layout.Repository, "info", "exclude"), filepath.Join(p.Door, "exclude")
 	all := mounts{}
 	for _, m := range p.Layout.Mounts {
 		all[m.Path] = m

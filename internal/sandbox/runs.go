@@ -178,6 +178,22 @@ func (r Runs) Sweep() (over []Record, notes []string, err error) {
 	return over, notes, err
 }
 
+// Release ends a claim. It waits a moment for the sandbox's last processes, which outlive bubblewrap.
+func Release(alive *os.File) {
+	if alive.Close() != nil {
+		return
+	}
+	for wait := time.Millisecond; wait < 3*time.Second; wait *= 2 {
+		if _, err := os.Stat(alive.Name()); err != nil { // the gateway has cleared up already
+			return
+		} else if lock, err := hold(alive.Name()); err == nil {
+			_ = lock.Close()
+			return
+		}
+		time.Sleep(wait)
+	}
+}
+
 // Forget drops the record of a run whose task has been ended.
 func (r Runs) Forget(task string) error {
 	unlock, err := r.Lock()

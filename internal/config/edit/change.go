@@ -156,7 +156,9 @@ func quote(text string) string {
 // lacking leaves out the parties and rules that the config has already.
 func (c Change) lacking(cfg *config.Config) Change {
 	c.Parties, c.Rules = without(c.Parties, cfg.Policy.Spec.Parties), without(c.Rules, unplaced(cfg.Policy.Spec.Rules))
-	c.Network = without(c.Network, hosts(cfg.Policy.Spec.Network))
+	c.Network = slices.DeleteFunc(slices.Clone(c.Network), func(entry string) bool {
+		return slices.Contains(hosts(cfg.Policy.Spec.Network), config.NetworkHost(entry))
+	})
 	return c
 }
 
@@ -170,8 +172,12 @@ func hosts(network []policy.NetworkSpec) (all []string) {
 // led reports whether the config after differs from the one before by this change and nothing else.
 func (c Change) led(before, after *config.Config) bool {
 	want, got := before.Policy.Spec, after.Policy.Spec
+	var added []string
+	for _, entry := range c.Network {
+		added = append(added, config.NetworkHost(entry))
+	}
 	if !grew(want.Parties, got.Parties, c.Parties) || !grew(unplaced(want.Rules), unplaced(got.Rules), c.Rules) ||
-		!grew(hosts(want.Network), hosts(got.Network), c.Network) {
+		!grew(hosts(want.Network), hosts(got.Network), added) {
 		return false
 	}
 	want.Version, want.Parties, want.Rules, want.Network = got.Version, got.Parties, got.Rules, got.Network

@@ -78,7 +78,7 @@ func newDeed(e audit.Entry) *deed {
 			continue
 		case action.ToRecipient:
 			d.recipients, name = append(d.recipients, scope.Recipient(to.Value)), to.Value
-		case action.ToFetched, action.ToPosted, action.ToQuoted:
+		case action.ToFetched, action.ToPosted, action.ToQuoted, action.ToConnected:
 			u, err := scope.ParseURL(to.Value)
 			if err != nil {
 				break // the log has cut or redacted it
