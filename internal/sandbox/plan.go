@@ -99,6 +99,9 @@ func (p *Plan) prepare(door, home string) (env map[string]string, err error) {
 	maps.Copy(env, p.Env)
 	search := append([]string{filepath.Join(door, programs)}, p.Layout.Search...)
 	env["PATH"], env["HOME"], env[Variable], env["REMIT_HOME"] = strings.Join(search, string(filepath.ListSeparator)), home, door, door
+	if slices.ContainsFunc(p.placeholders, func(held Placeholder) bool { return held.Path == p.Layout.Repository }) {
+		env["GOFLAGS"] = strings.TrimSpace(env["GOFLAGS"] + " -buildvcs=false") // Go takes any .git for a repository, and fails on this one
+	}
 	if len(p.Trust) > 0 {
 		var others []byte
 		for _, file := range append([]string{os.Getenv("SSL_CERT_FILE")}, systemTrust...) {
