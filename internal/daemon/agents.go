@@ -95,21 +95,23 @@ func (g *gateway) serveAgent(ctx context.Context, conn net.Conn, key []byte, bou
 
 // admit gives a client its session. A bad token is refused, and never falls back to a standing task.
 func (g *gateway) admit(ctx context.Context, h mcp.Hello, key []byte, bound *task.Task) (s *mcp.Session, adHoc *config.Server, err error) {
-	if h.Protocol != version.Protocol {
+	switch {
+	case h.Protocol != version.Protocol:
 		return nil, nil, fmt.Errorf(`the running gateway is Remit %s, which this command cannot use; run "remit down" first`, version.Number)
-	} else if bound != nil && h.Command != nil {
+	case bound != nil && h.Command != nil:
 		return nil, nil, errors.New("a client in a sandbox cannot name a command, which would run outside it; add the server to remit.yaml")
-	} else if bound == nil && (h.Token == "" || h.Command != nil) && subtle.ConstantTimeCompare(h.Key, key) != 1 {
+	case bound == nil && (h.Token == "" || h.Command != nil) && subtle.ConstantTimeCompare(h.Key, key) != 1:
 		return nil, nil, errors.New("this client cannot read Remit's home, so it needs a task's token in REMIT_TOKEN, and cannot name a command")
 	}
 	g.reload()
 	cfg := g.config.Load()
 	var t *task.Task
-	if bound != nil {
+	switch {
+	case bound != nil:
 		t, err = g.boundTask(ctx, bound, h.Token)
-	} else if h.Token != "" {
+	case h.Token != "":
 		t, err = g.gate.Tasks.ByToken(ctx, h.Token)
-	} else {
+	default:
 		t, err = g.standing(ctx, cfg.User.ID, h)
 	}
 	if err != nil {

@@ -132,11 +132,12 @@ func (g *gateway) newProxy(c gate.Client, r api.SandboxRequest) (p *egress.Proxy
 			continue
 		}
 		value, err := held.Resolve(vars, r.Env)
-		if err != nil {
+		switch {
+		case err != nil:
 			return nil, nil, err
-		} else if value == "" && !held.Optional {
+		case value == "" && !held.Optional:
 			return nil, nil, fmt.Errorf(`the credential for %s is empty; set %s, or give the entry a "value"`, held.Host, held.Env)
-		} else if value != "" {
+		case value != "":
 			g.redactor.Add(value)
 			placeholders[held.Env] = "remit-placeholder-for-" + strings.ToLower(held.Env) + "-only"
 			p.Credentials = append(p.Credentials, egress.Credential{Host: held.Host, Header: held.Header, Placeholder: placeholders[held.Env], Value: value})

@@ -62,9 +62,10 @@ func (n Connection) urls() (all []scope.URL) {
 	if IsLocalhost(n.Host) {
 		hosts = localhost
 	}
-	if n.Port == 443 {
+	switch n.Port {
+	case 443:
 		schemes = schemes[:1]
-	} else if n.Port == 80 {
+	case 80:
 		schemes = schemes[1:]
 	}
 	for _, host := range hosts {

@@ -9,11 +9,12 @@ import (
 // Decide judges a call. The first step that denies ends it, and a later step can only tighten.
 // If the code is NeedsLookups, the gate runs them and decides again.
 func (p *Policy) Decide(t *Task, c *Call, f Facts) action.Decision {
-	if c.Contract.Spec.Hidden {
+	switch {
+	case c.Contract.Spec.Hidden:
 		return hiddenTool(c)
-	} else if c.Parts != nil {
+	case c.Parts != nil:
 		return p.decideParts(t, c, f)
-	} else if c.Connection != nil {
+	case c.Connection != nil:
 		return p.decideConnection(t, c, f)
 	}
 	d, refused := p.admit(t, c, f)

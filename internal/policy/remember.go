@@ -38,13 +38,14 @@ var errInexact = errors.New("its values cannot be written as a short, exact list
 // Remember gives the narrowest parties and rule that would have let through a call that asks, or
 // says why there are none. It is sure of them, because it decides again with them in place.
 func (p *Policy) Remember(t *Task, c *Call, f Facts, d action.Decision) (Additions, error) {
-	if c.Contract.Effect == action.Destroy {
+	switch {
+	case c.Contract.Effect == action.Destroy:
 		return Additions{}, errors.New("what cannot be undone is asked about every time")
-	} else if max(t.Labels.Class, d.Class) == action.Secret {
+	case max(t.Labels.Class, d.Class) == action.Secret:
 		return Additions{}, errors.New("the task holds secret data")
-	} else if c.Parts != nil {
+	case c.Parts != nil:
 		return p.rememberParts(t, c, f)
-	} else if c.Connection != nil {
+	case c.Connection != nil:
 		return p.rememberConnection(c, d)
 	}
 	var add Additions

@@ -114,11 +114,12 @@ func (p Placeholder) make() error {
 // remove leaves whatever someone has put there meanwhile.
 func (p Placeholder) remove() {
 	info, err := os.Lstat(p.Path)
-	if err != nil || resolve(p.Path) != p.Path {
+	switch {
+	case err != nil || resolve(p.Path) != p.Path:
 		return
-	} else if p.Text == nil && info.IsDir() {
+	case p.Text == nil && info.IsDir():
 		_ = os.Remove(p.Path) // which fails unless it is empty
-	} else if p.Text != nil && info.Mode().IsRegular() {
+	case p.Text != nil && info.Mode().IsRegular():
 		if text, err := os.ReadFile(p.Path); err == nil && string(text) == *p.Text {
 			_ = os.Remove(p.Path)
 		}

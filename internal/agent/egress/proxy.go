@@ -48,11 +48,12 @@ func (p *Proxy) Serve(ctx context.Context, raw net.Conn) {
 	transport := newTransport(func(to policy.Connection) (net.Conn, error) { return p.dial(ctx, to) })
 	serveHTTP(ctx, conn, func(w http.ResponseWriter, r *http.Request) {
 		to, err := target(r)
-		if err != nil {
+		switch {
+		case err != nil:
 			http.Error(w, "Remit: "+err.Error()+".", http.StatusBadRequest)
-		} else if r.Method == http.MethodConnect {
+		case r.Method == http.MethodConnect:
 			p.serveConnect(ctx, w, to)
-		} else {
+		default:
 			p.forward(w, r, transport, r.URL.Scheme, to)
 		}
 	})
@@ -159,9 +160,10 @@ func serveHTTP(ctx context.Context, conn net.Conn, handle http.HandlerFunc) {
 		ReadHeaderTimeout: greetingTime, IdleTimeout: idleTime, ErrorLog: quiet,
 		BaseContext: func(net.Listener) context.Context { return ctx },
 		ConnState: func(_ net.Conn, state http.ConnState) {
-			if state == http.StateHijacked {
+			switch state {
+			case http.StateHijacked:
 				taken = true
-			} else if state == http.StateClosed {
+			case http.StateClosed:
 				done()
 			}
 		},
