@@ -87,7 +87,9 @@ func (g *gateway) serveAgent(ctx context.Context, conn net.Conn, key []byte, bou
 	}
 	if admitted && hooked {
 		g.use.expect(hookLinger)
-		hook.Serve(ctx, conn, r, g.gate, s.Client)
+		if err := hook.Serve(ctx, conn, r, g.gate, s.Client); err != nil {
+			g.Log.Error("a hook's event panicked", "cause", err)
+		}
 	} else if admitted {
 		_ = g.mcp.ServeStream(ctx, r, conn, s.Client.Task.ID, s)
 	}

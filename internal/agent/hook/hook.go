@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"runtime/debug"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -75,7 +76,19 @@ func Ask(conn net.Conn, e Event) (r Reply, err error) {
 const readTime = 30 * time.Second
 
 // Serve answers one event. If that lets a call go ahead, it returns only when the call is over.
-func Serve(ctx context.Context, conn net.Conn, r *bufio.Reader, g *gate.Gate, c gate.Client) {
+// A panic is its error, and the hook, left with no answer, refuses.
+func Serve(ctx context.Context, conn net.Conn, r *bufio.Reader, g *gate.Gate, c gate.Client) (failure error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			_ = conn.Close()
+			failure = fmt.Errorf("%v\n%s", cause, debug.Stack())
+		}
+	}()
+	serve(ctx, conn, r, g, c)
+	return nil
+}
+
+func serve(ctx context.Context, conn net.Conn, r *bufio.Reader, g *gate.Gate, c gate.Client) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	answered := make(chan struct{})
