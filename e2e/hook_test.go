@@ -253,6 +253,19 @@ rules: [{allow: mail.send}]`)
 	equal(t, []string{c.verdict("frobnicate"), c.verdict("git push"), c.verdict("ls")}, []string{"ask", "deny", ""})
 }
 
+func TestASearchCountsForTheFilesThatItNames(t *testing.T) {
+	for _, line := range []string{"cd a && grep -r KEY b", "grep -r --color=always KEY a", "grep -r DATED ."} {
+		t.Run(line, func(t *testing.T) {
+			w := newWorld(t)
+			w.write("a/b/.env", "KEY=canary")
+			w.write("2026-01-02/.env", "DATED=canary")
+			c := w.coder("claude")
+			verdict, _ := c.before("search_file_content", `{"pattern":"x","include":"*.go"}`)
+			equal(t, []string{verdict, c.sh(line), c.verdict("git push")}, []string{"", "", "deny"})
+		})
+	}
+}
+
 // Codex reports the folder that the model chose for a call as the conversation's own.
 func TestAConversationKeepsItsTaskInAnotherFolder(t *testing.T) {
 	w := newWorld(t)
@@ -310,7 +323,10 @@ func TestAnInstructionFileIsReviewedOnceTheTaskIsInfluenced(t *testing.T) {
 	equal(t, verdict, "deny")
 	contains(t, w.remit("approvals").ok().stdout, "-Be kind.", "+Be bold.", "instruct an agent")
 	must(t, os.MkdirAll(w.path(".git/hooks"), 0o700))
-	for _, line := range []string{"echo x >> AGENTS.md", "cp issue.txt .git/hooks", "echo x >> ~/.bashrc", "git config core.hooksPath x"} {
+	for _, line := range []string{
+		"echo x >> AGENTS.md", "cp issue.txt .git/hooks", "echo x >> ~/.bashrc", "git config core.hooksPath x",
+		`echo x >> "$(pwd)/AGENTS.md"`, `cd "$(pwd)" && echo x >> AGENTS.md`, "git checkout other -- AGENTS.md",
+	} {
 		contains(t, c.sh(line), "pending")
 	}
 	verdict, _ = c.before("apply_patch", `{"command":"*** Begin Patch\n*** Update File: issue.txt\n*** Move to: CLAUDE.md\n*** End Patch"}`)

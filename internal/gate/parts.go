@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"os"
-	"slices"
 
 	"github.com/go-json-experiment/json"
 
@@ -62,7 +61,7 @@ func (j *judgement) named() (paths []scope.Path) {
 // touched gives every path that a call could stand for.
 func (j *judgement) touched() (paths []scope.Path) {
 	for _, f := range j.call.Each(j.facts) {
-		paths = slices.Concat(paths, f.Paths, f.Guessed)
+		paths = append(append(paths, f.Paths...), f.Guessed...)
 	}
 	return paths
 }
@@ -90,7 +89,7 @@ func (g *Gate) refreshParts(j *judgement, answer Answer) {
 			}
 		}
 		if folders != nil {
-			folders = append(folders, cmp.Or(j.hostArguments().Cwd, j.task.Project))
+			folders = append(folders, cmp.Or(j.call.Parts[i].Command.Dir, j.task.Project))
 			f.Guessed = append(f.Guessed, files.Searched(result.Text(answer.Result), folders)...)
 		}
 		f.Stuck = g.stuck(*f)

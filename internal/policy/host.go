@@ -75,7 +75,7 @@ func (c *Call) commands(args action.HostArguments, dir, userHome string) ([]*she
 	given := func(one string, more []string) []string {
 		return slices.DeleteFunc(append([]string{one}, more...), func(text string) bool { return text == "" })
 	}
-	command := &shell.Command{Plain: true, Effect: action.Read, Quiet: true}
+	command := &shell.Command{Dir: dir, Plain: true, Effect: action.Read, Quiet: true}
 	switch c.Action.Name {
 	case action.HostShell:
 		return c.line(args, dir, userHome)

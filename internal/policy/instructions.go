@@ -30,12 +30,20 @@ func (p *Policy) applyReview(t *Task, c *Call, f Facts, d action.Decision) actio
 		return d
 	}
 	at := p.places(t, f.Links)
-	i := slices.IndexFunc(f.Paths, func(path scope.Path) bool { return instructions.Touches(path, at) })
+	paths := slices.Clip(f.Paths)
+	if c.main { // a place that is only partly known, such as "$(pwd)/AGENTS.md"
+		for i, guess := range c.Command.Guesses {
+			if guess.Use.Changes() && i < len(f.Guessed) {
+				paths = append(paths, f.Guessed[i])
+			}
+		}
+	}
+	i := slices.IndexFunc(paths, func(path scope.Path) bool { return instructions.Touches(path, at) })
 	if i < 0 {
 		return d
 	}
 	return alsoAsk(d, action.Cause{
-		Code: action.InstructionFile, Subject: f.Paths[i].Written,
-		Text: "The task has read untrusted content, and " + f.Paths[i].String() + " will later instruct an agent or run as you.",
+		Code: action.InstructionFile, Subject: paths[i].Written,
+		Text: "The task has read untrusted content, and " + paths[i].String() + " will later instruct an agent or run as you.",
 	})
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"remit/internal/action"
+	"remit/internal/policy/shell"
 )
 
 // inert are the tools that touch nothing but the conversation. What a subagent does passes the hook by itself.
@@ -29,10 +29,10 @@ type input struct {
 	WorkingDir string         `json:"working_directory"`
 	Workdir    string         `json:"workdir"`
 
-	File     string   `json:"file_path"`
-	Path     string   `json:"path"`
-	Notebook string   `json:"notebook_path"`
-	Include  []string `json:"include"`
+	File     string         `json:"file_path"`
+	Path     string         `json:"path"`
+	Notebook string         `json:"notebook_path"`
+	Include  jsontext.Value `json:"include"` // a list of globs, or for a search just one
 
 	Content  *string `json:"content"`
 	Contents *string `json:"contents"`
@@ -125,7 +125,7 @@ func reads(mode action.ReadMode) translator {
 }
 
 func readsMany(m Message, in input) (string, action.HostArguments) {
-	return action.HostRead, action.HostArguments{Globs: in.Include, Cwd: m.Cwd}
+	return action.HostRead, action.HostArguments{Globs: appendTexts(nil, in.Include), Cwd: m.Cwd}
 }
 
 func writes(m Message, in input) (string, action.HostArguments) {
@@ -140,12 +140,10 @@ func writes(m Message, in input) (string, action.HostArguments) {
 	return action.HostWrite, args
 }
 
-var patchedFile = regexp.MustCompile(`(?m)^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to): *(.*?)\s*$`)
-
 func patches(m Message, in input) (string, action.HostArguments) {
 	args := action.HostArguments{Patch: in.command()}
-	for _, match := range patchedFile.FindAllStringSubmatch(args.Patch, -1) {
-		args.Paths = append(args.Paths, m.locate(match[1]))
+	for _, name := range shell.Patched(args.Patch) {
+		args.Paths = append(args.Paths, m.locate(name))
 	}
 	return action.HostWrite, args
 }

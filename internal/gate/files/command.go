@@ -139,20 +139,35 @@ func landings(to scope.Path, isFolder bool, sources []shell.File) (places []scop
 	return places, nil
 }
 
-// foundIn matches how searches name a file before its lines: "name:", "name-12-" or "File: name".
-var foundIn = regexp.MustCompile(`^File: (.+)$|^((?:[A-Za-z]:)?[^:]+?)(?::|-\d+-)`)
+var (
+	// nameEnd matches what searches put between a file's name and its line. A name can hold the same.
+	nameEnd = regexp.MustCompile(`:|-\d+\b`)
+	colour  = regexp.MustCompile("\x1b\\[[0-9;]*[mK]")
+)
+
+// namesIn gives what a line of a search could name: "name:", "name-12-" or "File: name".
+func namesIn(line string) (names []string) {
+	if name, found := strings.CutPrefix(line, "File: "); found {
+		return []string{name}
+	}
+	const most = 8
+	line = colour.ReplaceAllString(line, "")
+	for _, at := range nameEnd.FindAllStringIndex(line, most) {
+		if names = append(names, line[:at[0]]); line[at[0]] == ':' && at[0] > 1 { // and not after a drive's letter
+			break
+		}
+	}
+	return names
+}
 
 // Searched gives the files under some folders that a search's output names.
 func Searched(output string, folders []string) (paths []scope.Path) {
 	met := map[string]bool{}
 	lines := bufio.NewScanner(strings.NewReader(output))
 	for lines.Buffer(nil, len(output)+1); lines.Scan(); {
-		parts := foundIn.FindSubmatch(lines.Bytes()[:min(len(lines.Bytes()), scope.MaxPath)])
-		if parts == nil {
-			continue
-		}
-		name := string(parts[1]) + string(parts[2])
-		for _, folder := range folders {
+		names := namesIn(string(lines.Bytes()[:min(len(lines.Bytes()), scope.MaxPath)]))
+		for i := range len(names) * len(folders) {
+			name, folder := names[i/len(folders)], folders[i%len(folders)]
 			written := filepath.Clean(name)
 			if !filepath.IsAbs(name) {
 				written = filepath.Join(folder, name)

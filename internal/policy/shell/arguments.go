@@ -32,10 +32,10 @@ func (w *walker) run(words []Word) {
 	if w.depth++; len(words) > 0 && w.spend(len(words), 0) {
 		r := read(words)
 		folder, _ := path.Split(words[0].Text)
-		usual := !w.altered && (folder == "" || slices.Contains(systemFolders, folder))
+		usual := !w.altered && !strings.Contains(words[0].Text, "@") && (folder == "" || slices.Contains(systemFolders, folder))
 		r.Plain = !w.altered && !slices.ContainsFunc(words, func(word Word) bool { return !word.Known || word.variable }) && !words[0].glob
 		r.Effect, r.Opaque, r.Quiet = cmp.Or(r.entry.Effect, action.Read), r.entry.Opaque || !usual, r.entry.Quiet
-		r.Service = r.entry.Service
+		r.Service, r.Dir = r.entry.Service, w.dir
 		if r.entry.Outsider != "" {
 			r.Names, r.Effect = append(r.Names, r.entry.Outsider), max(r.Effect, action.Send)
 		}
@@ -43,31 +43,79 @@ func (w *walker) run(words []Word) {
 		if w.apply(r); r.Opaque {
 			r.Unknown, r.Effect, r.Quiet = r.Effect == action.Read, max(r.Effect, action.Write), false
 		}
+		w.printed = w.prints(r)
 	}
 	w.depth--
 }
 
+// prints gives the text that echo, or cat with a here-document, writes. Shells differ over echo, so it is not Known.
+func (w *walker) prints(r *reading) *Word {
+	switch name := r.Words[0].Text; {
+	case name == "echo" || name == "printf":
+		words := r.Words[1:]
+		if len(words) > 0 && strings.HasPrefix(words[0].Text, "-") {
+			words = words[1:]
+		}
+		return &Word{Text: strings.ReplaceAll(joined(words).Text, `\n`, "\n")}
+	case name == "cat" && r.operands == nil && w.input != nil:
+		return &Word{Text: w.input.Text}
+	}
+	return nil
+}
+
+// program gives a command's name in the table. Runners take a version after it, as in "npx vercel@latest".
+func program(word Word) string {
+	name, _, _ := strings.Cut(path.Base(word.Text), "@")
+	return name
+}
+
 func read(words []Word) *reading {
-	r, name := &reading{Command: &Command{Words: words}}, path.Base(words[0].Text)
-	e, ended := cmp.Or(table()[name], unknown), false
-	for rest := words[1:]; len(rest) > 0; {
-		word := rest[0]
-		rest = rest[1:]
+	r, name := &reading{Command: &Command{Words: words}}, program(words[0])
+	e, ended, rest := cmp.Or(table()[name], unknown), false, words[1:]
+	if e.Bundled && len(rest) > 0 && !strings.HasPrefix(rest[0].Text, "-") {
+		rest = r.flag(e, Word{Text: "-" + rest[0].Text, Known: rest[0].Known}, rest[1:])
+	}
+	// The table lacks most flags of an opaque command, so the word after one may be its value, as in "kubectl -n x delete".
+	afterFlag, doubtful, skipped := false, 0, false
+	for len(rest) > 0 {
+		word, wasFlag := rest[0], afterFlag
+		rest, afterFlag = rest[1:], false
 		switch sub, leads := table()[name+" "+word.Text]; {
 		case !ended && word.Text == "--":
 			ended = true
 		case !ended && len(word.Text) > 1 && word.Text[0] == '-':
-			rest = r.flag(e, word, rest)
-		case leads && r.operands == nil:
-			name, e, r.Command.operands = name+" "+word.Text, cmp.Or(sub, unknown), append(r.Command.operands, word)
+			left := r.flag(e, word, rest)
+			rest, afterFlag = left, len(left) == len(rest) && !strings.Contains(word.Text, "=")
+		case !ended && e.Strict && (word.Text == "-" || strings.HasPrefix(word.Text, "+")): // env - and bash +x
+			rest = r.flag(e, Word{Text: "-" + word.Text[1:]}, rest)
+		case leads && len(r.operands) == doubtful:
+			for _, operand := range r.operands {
+				r.values, skipped = append(r.values, value{operand, "guess"}), true
+			}
+			name, e, r.Command.operands = name+" "+word.Text, cmp.Or(sub, unknown), append(append(r.Command.operands, r.operands...), word)
+			r.operands, doubtful = nil, 0
 		default:
-			r.operands, ended = append(r.operands, word), ended || e.Strict
+			if r.operands, ended = append(r.operands, word), ended || e.Strict; e.Opaque && !ended && (wasFlag || strings.HasPrefix(word.Text, "+")) {
+				doubtful++
+			}
 		}
+	}
+	if r.describesItself(e) {
+		e = &entry{Opaque: e.Opaque}
 	}
 	r.Command.operands = append(r.Command.operands, r.operands...)
 	slices.Sort(r.flags)
 	r.entry, r.flags = e.given(slices.Compact(r.flags))
+	r.entry.Opaque = r.entry.Opaque || skipped
 	return r
+}
+
+// describesItself reports whether a command only asks for its help or its version. Some programs
+// take a flag after a file for another file, but a service's client has verbs that the table lacks.
+func (r *reading) describesItself(e *entry) bool {
+	last := r.Words[len(r.Words)-1].Text
+	return len(r.flags) == 1 && r.flags[0] == last &&
+		(last == "--help" && (r.operands == nil || len(r.operands) == 1 && e.Service != "") || last == "--version" && len(r.Words) == 2)
 }
 
 // flag reads one word of flags, and gives the words that are left.
@@ -140,11 +188,17 @@ func (w *walker) apply(r *reading) {
 		} else if role == "line" {
 			w.line(r, joined(r.operands[i:]))
 			break
+		} else if role == "eval" {
+			w.evaluate(r, joined(r.operands[i:]))
+			break
 		}
 		w.take(r, role, word)
 	}
-	if len(r.operands) == 0 && r.entry.role(0, 1) == "program" {
+	switch first := r.entry.role(0, 1); {
+	case first == "program" && (len(r.operands) == 0 || slices.Contains(r.flags, "-s")):
 		w.line(r, *cmp.Or(w.input, &Word{}))
+	case first == "patch" && len(r.operands) == 0:
+		w.take(r, first, *cmp.Or(w.input, &Word{}))
 	}
 	for _, words := range r.inner {
 		w.wrapped(r, words)
@@ -163,15 +217,18 @@ func joined(words []Word) Word {
 	return all
 }
 
-// line walks a script that a command is given. One with holes is read for what it shows.
+// line walks a script that runs in a shell of its own.
 func (w *walker) line(r *reading, script Word) {
+	w.apart(false, func() { w.evaluate(r, script) })
+}
+
+// evaluate walks a script in the present shell. One with holes is read for what it shows.
+func (w *walker) evaluate(r *reading, script Word) {
 	sure := script.Known && !script.variable
 	r.Quiet, r.Opaque = sure, r.Opaque || !script.Known
-	w.apart(false, func() {
-		w.altered, w.input = w.altered || !sure, nil
-		w.vars["hole"] = Word{Text: hole}
-		w.script(strings.ReplaceAll(script.Text, hole, "${hole}"))
-	})
+	w.altered, w.input = w.altered || !sure, nil
+	w.vars["hole"] = Word{Text: hole}
+	w.script(strings.ReplaceAll(script.Text, hole, "${hole}"))
 }
 
 // wrapped adds the command that a wrapper such as env or xargs runs.

@@ -3,7 +3,6 @@ package shell
 import (
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
@@ -62,11 +61,12 @@ func (p Prefix) Covers(c *Command) bool {
 // however its flags are placed and spelt.
 func (p Prefix) Touches(c *Command) bool {
 	could := func(want string, got Word) bool { return !got.Known || scope.Wildcard(want, got.Text) }
-	if len(c.Words) == 0 || !could(path.Base(p.words[0].Text), Word{Text: path.Base(c.Words[0].Text), Known: c.Words[0].Known}) {
+	if len(c.Words) == 0 || !could(program(p.words[0]), Word{Text: program(c.Words[0]), Known: c.Words[0].Known}) {
 		return false
 	}
-	// Without the table, a flag's value cannot be told from an operand.
-	loose, rest := table()[path.Base(c.Words[0].Text)] == nil, c.operands
+	// Without the table, or in the arguments of a script, a flag's value cannot be told from an operand.
+	e := table()[program(c.Words[0])]
+	loose, rest := e == nil || e.Opaque && e.Strict, c.operands
 	for _, want := range p.operands {
 		at := slices.IndexFunc(rest, func(got Word) bool { return could(want.Text, got) })
 		if at < 0 || at > 0 && !loose {

@@ -2,6 +2,7 @@ package shell
 
 import (
 	"cmp"
+	"net/url"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -22,8 +23,18 @@ var (
 		`s/(?:[^/\\]|\\.)*/(?:[^/\\]|\\.)*/|s\|(?:[^|\\]|\\.)*\|(?:[^|\\]|\\.)*\||s#(?:[^#\\]|\\.)*#(?:[^#\\]|\\.)*#)[gpiI\d]*)*$`)
 	// attachment finds the file in curl's and gh's name=@file.
 	attachment = regexp.MustCompile(`^(?:[^=@]*=?@|[^=]*=<)"?([^;"]+)`)
-	streams    = regexp.MustCompile(`^(-|/dev/(null|zero|u?random|tty|std(in|out|err)|fd/\d+))$`)
+	// patchedFile finds the files in a patch of Codex's.
+	patchedFile = regexp.MustCompile(`(?m)^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to): *(.*?)\s*$`)
+	streams     = regexp.MustCompile(`^(-|/dev/(null|zero|u?random|tty|std(in|out|err)|fd/\d+))$`)
 )
+
+// Patched gives the files that a patch of Codex's changes.
+func Patched(patch string) (names []string) {
+	for _, match := range patchedFile.FindAllStringSubmatch(patch, -1) {
+		names = append(names, match[1])
+	}
+	return names
+}
 
 var uses = map[role]Use{"name": Name, "write": Write, "touch": Touch, "into": Into}
 
@@ -44,6 +55,23 @@ func (w *walker) take(r *reading, what role, word Word) {
 	case "edit":
 		w.file(c, word, Read)
 		w.file(c, word, Write)
+	case "patch":
+		c.Opaque = c.Opaque || !word.Known
+		for _, name := range Patched(word.Text) {
+			w.file(c, Word{Text: name, Known: !strings.Contains(name, hole)}, Write)
+		}
+	case "stream":
+		key, name, _ := strings.Cut(word.Text, "=")
+		if use, isFile := map[string]Use{"if": Read, "of": Write}[key]; isFile {
+			word.Text = name
+			w.file(c, w.home(word), use)
+		}
+	case "restore":
+		known := len(c.Guesses)
+		w.guess(c, word)
+		for i := range c.Guesses[known:] {
+			c.Guesses[known+i].Use = Touch
+		}
 	case "setting":
 		w.file(c, Word{Text: ".git/config", Known: true}, Touch)
 	case "cd", "base":
@@ -83,6 +111,11 @@ func (w *walker) reach(r *reading, what role, word Word) {
 	switch what {
 	case "url":
 		c.goes(word)
+	case "download":
+		c.goes(word)
+		if address, err := url.Parse(word.Text); err == nil && strings.Contains(address.Path, "/") && !strings.HasSuffix(address.Path, "/") {
+			w.file(c, Word{Text: path.Base(address.Path), Known: !strings.Contains(path.Base(address.Path), hole)}, Write)
+		}
 	case "host":
 		word.Text = "ssh://" + strings.TrimPrefix(word.Text[strings.LastIndex(word.Text, "@")+1:], "ssh://")
 		c.goes(word)
@@ -189,7 +222,9 @@ func (w *walker) file(c *Command, word Word, use Use) {
 		}
 		return
 	}
-	c.Files = append(c.Files, File{locate(w.dir, word.Text), use, word.glob})
+	if c.Files = append(c.Files, File{locate(w.dir, word.Text), use, word.glob}); word.variable && w.reset && use != Name {
+		w.blind = append(w.blind, c)
+	}
 	for _, dir := range w.others {
 		if relative && dir != w.dir {
 			c.Guesses, c.Plain = append(c.Guesses, File{locate(dir, word.Text), use, word.glob}), false

@@ -20,6 +20,7 @@ const (
 // A Command is one program that a line runs, or one redirection.
 type Command struct {
 	Words []Word // none for a redirection
+	Dir   string // where it runs, or "" if that is not known
 	// Plain says that it will run just as it reads, so that a rule may allow it by its words.
 	Plain  bool
 	Effect action.Effect
@@ -29,7 +30,7 @@ type Command struct {
 	Quiet           bool // it prints nothing but its arguments, its input and its Files
 
 	Files   []File
-	Guesses []File // what its other words could name
+	Guesses []File // what its other words could name; one that it would change has such a Use
 
 	URLs    []string
 	Names   []string // destinations that are no URL, or that could not be resolved

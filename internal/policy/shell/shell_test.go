@@ -59,7 +59,7 @@ var lines = map[string]string{
 	`bash -lc "sh -c 'cat a'"`:                         "bash; sh; cat read=a",
 	`sh -c "cat $X; cat a"`:                            "sh unknown; cat unknown; cat unknown read=a",
 	"bash <<'E'\ncat a\nE":                             "bash; cat read=a",
-	`eval "cat a"; bash run.sh; echo x | sh`:           "eval; cat read=a; bash unknown; echo; sh unknown",
+	`eval "cat a"; bash run.sh; echo x | sh`:           "eval; cat read=a; bash unknown; echo; sh unknown; x unknown",
 	`ls | xargs -n1 rm -r`:                             "ls; xargs; rm destroy?",
 	`find . -name x -exec rm -r {} + -delete`:          "find destroy touch=/p; rm destroy?",
 	`LD_PRELOAD=x cat a; cat b`:                        "cat unknown read=a; cat read=b",
@@ -89,6 +89,28 @@ var lines = map[string]string{
 	`gh gist create a; gh api x -f a=b`:                "gh send read=create read=a →a GitHub gist; gh send →the GitHub API",
 	`npm test; npm publish; npm i https://x.example/p`: "npm write?; npm send? →a public package registry; npm write? →https://x.example/p",
 	`npx claude -p hello`:                              "npx write?; claude send? →another agent",
+
+	"cat <<'E' | bash\nrm -r a\nE":                    "cat; bash unknown; rm destroy? touch-all=a",
+	"bash +x -s b <<E\nrm -r a\nE":                    "bash unknown; rm destroy touch-all=a",
+	"apply_patch <<'E'\n*** Add File: a b\n+x\nE":     "apply_patch write write=a b",
+	`eval "cd d"; cat a; eval PATH=.; cat /b`:         "eval; cd; cat read=d/a; eval; cat unknown read=/b",
+	`env - stdbuf -o L xargs --max-args 1 rm -r`:      "env; stdbuf; xargs; rm destroy?",
+	`kubectl -n x delete a; aws --region r s3 rm a`:   "kubectl destroy?; aws destroy?",
+	`npm -w a publish; cargo +b publish`:              "npm send? →a public package registry; cargo send? →a public package registry",
+	`npm run publish; npm -s run publish`:             "npm write?; npm write?",
+	`python3 -m twine upload; npx vercel@1 deploy`:    "python3 unknown; twine send? →a public package registry; npx write?; vercel@1 send? →a public site",
+	`gh --version; gh pr create --help; codex --help`: "gh; gh; codex unknown",
+	`echo -n rm -r a | sh`:                            "echo; sh unknown; rm destroy? touch-all=a",
+	`gh pr create -t --help`:                          "gh send",
+	`awk -f p a; jq -f p a; perl -pi -e x a`:          "awk unknown read=a; jq read=p read=a; perl write? read=a write=a",
+	`dd if=a of=~/b bs=1; xxd -r a b`:                 "dd write read=a write=/h/b; xxd write read=a write=b",
+	`tar czf o d; tar -xf o; diff d e`:                "tar write? all=d; tar write?; diff all=d all=e",
+	`curl -O x.example/a; wget -O b x.example/a`:      "curl write write=a →x.example/a; wget write write=b →x.example/a",
+	`rsync -P --delete a b; git branch -df x`:         "rsync destroy all=a into=b; git destroy",
+	`rg -uu -I x; rg --hidden x | cut -c9`:            "rg all=/p; rg all=/p; cut",
+	`grep -r x >/dev/null; grep -r x | grep -ie o`:    "grep search=/p; grep search=/p; grep",
+	`grep -r x | grep --color y | sed -n '1,5p'`:      "grep search=/p; grep; sed",
+	`grep -r x | grep -Eo y`:                          "grep all=/p; grep",
 }
 
 func TestLinesAreReadPartByPart(t *testing.T) {
@@ -102,7 +124,8 @@ func TestLinesAreReadPartByPart(t *testing.T) {
 func TestWhatIsNotResolvedIsGuessed(t *testing.T) {
 	for _, line := range []string{
 		`cat $D/.env`, `echo .env | xargs cat`, `cat $(echo .env)`, `find . -name .env -exec cat {} ;`, `tool --file=.env`, `tool -f .env`,
-		`git show HEAD:.env`, `cd nowhere; cd $X; cat .env`, `dd if=.env`, `python up.py @.env`, `read f <<< .env; cat $f`,
+		`git show HEAD:.env`, `cd nowhere; cd $X; cat .env`, `tool if=.env`, `python up.py @.env`, `read f <<< .env; cat $f`,
+		`f=.env; test a && f=a; cat $f`, `all=(.env a); cat "${all[@]}"`, `yq .env`, `rg x -g .env`,
 	} {
 		commands, err := Analyse(strings.ReplaceAll(line, "} ;", `} \;`), "/p", "/h")
 		if err != nil || !slices.ContainsFunc(commands, func(c *Command) bool {
@@ -130,6 +153,14 @@ func TestPrefixes(t *testing.T) {
 		{"git status", `GIT_PAGER=x git status`, touches},
 		{"git status", `PATH=.; git status`, touches},
 		{"git status", `git() { :; }; git status`, touches},
+		{"git status", `eval "$(tool init)"; git status`, touches},
+		{"git status", `: ${GIT_PAGER:=x}; git status`, touches},
+		{"git status", `echo $((PATH=1)); git status`, touches},
+		{"git status", `declare -n a=PATH; git status`, touches},
+		{"git status", `unset PATH; git status`, touches},
+		{"git status", `A=1 source x; git status`, touches},
+		{"git status", `command export PATH=.; git status`, touches},
+		{"git status", `: ${n:=1} $((n=n+1)); git status`, covers},
 		{"git status", `./git status`, touches},
 		{"git", `git -c core.pager=x status`, touches},
 		{"git push", `/usr/bin/git -C x --no-pager push`, touches},
@@ -137,6 +168,8 @@ func TestPrefixes(t *testing.T) {
 		{"git push", `$G push`, touches},
 		{"git push --force", `git push origin -uf`, touches},
 		{"git push --force", `git push origin +main`, touches},
+		{"kubectl -n prod delete", `kubectl -n dev delete a`, neither},
+		{"python manage.py flush", `python -W x manage.py -v 2 flush`, touches},
 		{"rm -rf", `rm x -f -R`, touches},
 		{"kubectl get secret", `kubectl -n x get secret`, touches},
 	} {

@@ -22,6 +22,7 @@ type entry struct {
 	Effect   action.Effect
 	Operands []role
 	Last     role
+	Alone    role
 	Default  string
 	Flags    map[string]role
 	With     map[string]entry
@@ -30,7 +31,7 @@ type entry struct {
 	Service  string
 	Outsider string
 
-	Opaque, Quiet, Strict, Long, Blind bool
+	Opaque, Quiet, Strict, Long, Blind, Bundled bool
 }
 
 // unknown is the entry of a command that the table lacks.
@@ -84,6 +85,7 @@ func (e *entry) valued(flag string) role {
 // given gives the entry as it is with these flags, and the flags with all that mean the same.
 func (e entry) given(flags []string) (entry, []string) {
 	var effect action.Effect
+	var folders string
 	with, all := e.With, flags
 	for _, group := range slices.Sorted(maps.Keys(with)) {
 		if !slices.ContainsFunc(flags, func(flag string) bool { return among(group, flag) }) {
@@ -94,9 +96,9 @@ func (e entry) given(flags []string) (entry, []string) {
 			e.Operands = other.Operands
 		}
 		effect, e.Opaque = max(effect, other.Effect), e.Opaque || other.Opaque
-		e.Folders, e.Names, e.Outsider = max(e.Folders, other.Folders), max(e.Names, other.Names), cmp.Or(other.Outsider, e.Outsider)
+		folders, e.Names, e.Outsider = max(folders, other.Folders), max(e.Names, other.Names), cmp.Or(other.Outsider, e.Outsider)
 	}
-	e.Effect = cmp.Or(effect, e.Effect)
+	e.Effect, e.Folders = cmp.Or(effect, e.Effect), cmp.Or(folders, e.Folders)
 	return e, all
 }
 
@@ -105,6 +107,8 @@ func (e *entry) role(i, count int) role {
 	switch {
 	case e.Last != "" && i == count-1 && count > 1:
 		return e.Last
+	case e.Alone != "" && count == 1:
+		return e.Alone
 	case len(e.Operands) > 0:
 		return e.Operands[min(i, len(e.Operands)-1)]
 	case e.Opaque:

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -31,6 +32,9 @@ type walker struct {
 	commands []*Command
 	literals []Word     // every word of the line
 	blind    []*Command // those that read or change a file that could not be resolved
+	printed  *Word      // what the last command wrote, if the line shows it
+	// reset says that a variable has had two values. Either may be the one that holds, after a branch.
+	reset bool
 
 	steps, text, depth int
 	err                error
@@ -138,6 +142,16 @@ func (w *walker) inside(node syntax.Node) {
 		case *syntax.ArithmCmd, *syntax.LetClause:
 			w.altered = true // arithmetic can assign to any variable
 			return w.err == nil
+		case *syntax.ParamExp:
+			if n.Param != nil && n.Exp != nil && (n.Exp.Op == syntax.AssignUnset || n.Exp.Op == syntax.AssignUnsetOrNull) {
+				w.set(n.Param.Value, Word{Text: hole})
+			}
+			return w.err == nil
+		case *syntax.BinaryArithm:
+			if name, ok := n.X.(*syntax.Word); ok && n.Op == syntax.Assgn {
+				w.set(name.Lit(), Word{Text: hole})
+			}
+			return w.err == nil
 		default:
 			return w.err == nil
 		}
@@ -147,9 +161,10 @@ func (w *walker) inside(node syntax.Node) {
 
 func (w *walker) binary(c *syntax.BinaryCmd) {
 	if c.Op == syntax.Pipe || c.Op == syntax.PipeAll {
+		w.printed = nil
 		w.apart(!keepsLines(c.Y), func() { w.statement(c.X) })
 		w.apart(false, func() {
-			w.input = nil
+			w.input = w.printed
 			w.statement(c.Y)
 		})
 		return
@@ -166,11 +181,20 @@ func keepsLines(s *syntax.Stmt) bool {
 	if !ok || len(call.Args) == 0 || slices.ContainsFunc(s.Redirs, takesOutput) {
 		return false
 	}
-	cuts := slices.ContainsFunc(call.Args, func(arg *syntax.Word) bool {
-		return strings.HasPrefix(arg.Lit(), "-") && strings.Contains(arg.Lit(), "o")
-	})
-	return !cuts && slices.Contains([]string{"cat", "grep", "head", "rg", "sort", "tail", "uniq", "wc"}, call.Args[0].Lit())
+	var words []string
+	for _, arg := range call.Args {
+		var text strings.Builder
+		_ = syntax.NewPrinter().Print(&text, arg) // a builder cannot fail
+		words = append(words, strings.Trim(text.String(), `'"`))
+	}
+	return lineRange.MatchString(strings.Join(words, " ")) ||
+		!slices.ContainsFunc(words, cutting.MatchString) && among("cat egrep fgrep grep head less more nl rg sort tac tail uniq wc", words[0])
 }
+
+var (
+	cutting   = regexp.MustCompile(`^(-[a-zA-Z]*o|--o|--replace)`)
+	lineRange = regexp.MustCompile(`^sed -n [\d,$]+p$`)
+)
 
 // maxTurns is how many values of a loop are followed one by one.
 const maxTurns = 16
@@ -187,6 +211,7 @@ func (w *walker) loop(c *syntax.ForClause) {
 		values = []Word{{Text: hole}}
 	}
 	for _, value := range values {
+		delete(w.vars, each.Name.Value) // each turn is followed, so no value is lost
 		w.set(each.Name.Value, value)
 		w.list(c.Do)
 	}
@@ -195,11 +220,16 @@ func (w *walker) loop(c *syntax.ForClause) {
 func (w *walker) assign(a *syntax.Assign) {
 	switch {
 	case a.Name == nil: // a flag, or an assignment that is worked out later
-		if w.inside(a); !strings.HasPrefix(a.Value.Lit(), "-") {
+		if w.inside(a); !strings.HasPrefix(a.Value.Lit(), "-") || strings.Contains(a.Value.Lit(), "n") { // -n makes one name stand for another
 			w.altered = true
 		}
 	case a.Value != nil && a.Index == nil && !a.Append:
 		w.set(a.Name.Value, w.literal(a.Value))
+	case a.Array != nil && !slices.ContainsFunc(a.Array.Elems, func(e *syntax.ArrayElem) bool { return e.Index != nil || e.Value == nil }):
+		for _, element := range a.Array.Elems {
+			w.words([]*syntax.Word{element.Value})
+		}
+		w.set(a.Name.Value, Word{Text: hole})
 	default:
 		if w.inside(a); !a.Naked {
 			w.set(a.Name.Value, Word{Text: hole})
@@ -208,7 +238,8 @@ func (w *walker) assign(a *syntax.Assign) {
 }
 
 func (w *walker) set(name string, value Word) {
-	value.variable = true
+	old, had := w.vars[name]
+	value.variable, w.reset = true, w.reset || had && old.Text != value.Text
 	w.vars[name], w.altered = value, w.altered || !harmless(name)
 }
 
@@ -227,7 +258,8 @@ func (w *walker) call(c *syntax.CallExpr) {
 			w.inside(a)
 		}
 	}
-	own := w.altered && !altered
+	// The assignments end with the command, but what one of the shell's own has changed does not.
+	own := w.altered && !altered && (len(words) == 0 || !among(". source eval command builtin alias hash export read printf", words[0].Text))
 	if w.run(words); own {
 		w.altered = false
 	}
@@ -259,7 +291,7 @@ func (w *walker) redirect(r *syntax.Redirect) (later []*Command) {
 		if r.Op != syntax.RdrIn {
 			w.file(c, target, Write)
 		}
-		switch w.hidden = w.hidden || takesOutput(r); {
+		switch w.hidden = w.hidden || takesOutput(r) && target.Text != "/dev/null"; {
 		case c.Effect.Changes():
 			later = append(later, c)
 		case c.Files != nil:
