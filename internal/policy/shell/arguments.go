@@ -182,17 +182,18 @@ func (w *walker) apply(r *reading) {
 	}
 	for i, word := range r.operands {
 		role := r.entry.role(i, len(r.operands))
-		if role == "command" {
+		switch role {
+		case "command":
 			r.inner = append(r.inner, r.operands[i:])
-			break
-		} else if role == "line" {
+		case "line":
 			w.line(r, joined(r.operands[i:]))
-			break
-		} else if role == "eval" {
+		case "eval":
 			w.evaluate(r, joined(r.operands[i:]))
-			break
+		default:
+			w.take(r, role, word)
+			continue
 		}
-		w.take(r, role, word)
+		break // those roles take all that is left
 	}
 	switch first := r.entry.role(0, 1); {
 	case first == "program" && (len(r.operands) == 0 || slices.Contains(r.flags, "-s")):
