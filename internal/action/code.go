@@ -29,6 +29,8 @@ const (
 	Unreadable         Code = "unreadable_command"
 	Repeated           Code = "repeated"
 	EarlierUnconfirmed Code = "earlier_unconfirmed"
+	BrowserAction      Code = "browser_action"
+	SensitiveAction    Code = "sensitive_action"
 )
 
 // AskedInClient is the code of a question that was left to the client's own window.
@@ -58,6 +60,7 @@ const (
 	SQLRefused       Code = "sql_refused"
 	Protected        Code = "protected"
 	PrivateAddress   Code = "private_address"
+	ForbiddenAction  Code = "forbidden_action"
 	NotEnabled       Code = "not_enabled"
 	DeniedByRule     Code = "denied_by_rule"
 	CheckFailed      Code = "check_failed"

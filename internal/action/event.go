@@ -17,4 +17,5 @@ const (
 	PlanOpened       EventKind = "plan.opened"
 	WriteUnconfirmed EventKind = "write.unconfirmed"
 	TaskRequested    EventKind = "task.requested"
+	TaskHandedOver   EventKind = "task.handed_over"
 )

@@ -12,18 +12,25 @@ import (
 	"remit/internal/gate/approval"
 	"remit/internal/owner/api"
 	"remit/internal/owner/plan"
+	"remit/internal/owner/words"
 	"remit/internal/policy"
 	"remit/internal/term"
 )
 
 func (a *app) approvalsCommand() *cobra.Command {
 	var request api.ApprovalsRequest
+	var screenshot string
 	cmd := a.reports(&cobra.Command{
 		Use:               "approvals [ID...]",
 		Short:             "Show the calls that wait for your answer",
 		Long:              "Show the calls that wait for your answer. Given ids, it shows those, with nothing cut short.",
 		ValidArgsFunction: a.completeApprovals,
 		RunE: func(cmd *cobra.Command, ids []string) error {
+			if screenshot != "" {
+				if err := a.saveScreenshot(cmd.Context(), ids, screenshot); err != nil {
+					return err
+				}
+			}
 			request.All = request.All || len(ids) > 0
 			list, err := ask(cmd.Context(), a, api.Approvals, request)
 			if err != nil {
@@ -59,6 +66,7 @@ func (a *app) approvalsCommand() *cobra.Command {
 		},
 	})
 	cmd.Flags().BoolVar(&request.All, "all", false, "also show those that were answered or have expired")
+	cmd.Flags().StringVar(&screenshot, "screenshot", "", "save the picture of a browser's page to this `file`, as a JPEG")
 	return cmd
 }
 
@@ -75,9 +83,13 @@ func (a *app) showApproval(ap *approval.Approval, whole bool) {
 		targets = []string{"the server " + server}
 	}
 	a.field("Target", targets...)
-	lines, cut := outline(ap.Arguments, whole)
+	arguments, long := ap.Arguments, false
+	if ap.Page != nil {
+		arguments, long = words.Unclaimed(arguments), a.page(ap, whole)
+	}
+	lines, cut := outline(arguments, whole)
 	a.field("Content", lines...)
-	cut = a.underlying(ap.Underlying, whole) || cut
+	cut = a.underlying(ap.Underlying, whole) || cut || long
 	if ap.Preview != nil {
 		lines, long := block(ap.Preview.Text, whole)
 		a.field("Preview", quoted(lines)...)

@@ -37,6 +37,7 @@ type file struct {
 	Checkers  map[string]policy.CheckerSpec `yaml:"checkers"`
 	Network   []networkEntry                `yaml:"network"`
 	Sandbox   Openings                      `yaml:"sandbox"`
+	Browser   policy.BrowserSpec            `yaml:"browser"`
 }
 
 // An autonomy is the highest effect that runs unasked.
@@ -103,7 +104,7 @@ func Parse(name string, text []byte, places policy.Places, o Options) (*Config, 
 		},
 	}
 	c.spec.Network, c.Credentials = check.network(f.Network)
-	c.Sandbox = f.Sandbox
+	c.Sandbox, c.spec.Browser = f.Sandbox, f.Browser
 	c.Sandbox.Check(func(message string, at ...string) { check.fail(message, append([]string{"sandbox"}, at...)...) })
 	sources := []string{doc.Text}
 	for _, server := range slices.Sorted(maps.Keys(f.Servers)) {

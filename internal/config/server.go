@@ -99,7 +99,9 @@ type onChange string
 func (onChange) Choices() []string { return []string{"hold", "keep"} }
 
 func (e serverEntry) server(name string) *Server {
-	if e.Instance == "" {
+	if e.Instance == "" && e.Profile == browserProfile {
+		e.Instance = PerTask
+	} else if e.Instance == "" {
 		e.Instance = PerProject
 	}
 	injected := map[Argument]string{}
@@ -119,7 +121,7 @@ func (e serverEntry) server(name string) *Server {
 func (e serverEntry) spec(p *profile) policy.ServerSpec {
 	return policy.ServerSpec{
 		Profile: p.Tools, Tools: e.Tools, Remote: e.URL != "", Receives: e.Receives, TrustAnnotations: e.Annotations == "trust",
-		Sampling: e.Sampling, Elicitation: e.Elicitation,
+		Sampling: e.Sampling, Elicitation: e.Elicitation, Browser: e.Profile == browserProfile,
 	}
 }
 

@@ -70,6 +70,7 @@ func (c *checker) server(name string, e serverEntry, o Options) {
 	}
 	checkAudience(name, e, has("audience"), fail)
 	checkSandbox(e, fail)
+	checkBrowser(e.server(name), fail)
 	checkEnvNames(e.Env, fail)
 	checkHeaderNames(e.Headers, fail)
 	checkTemplates(e.server(name), fail)

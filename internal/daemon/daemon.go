@@ -120,9 +120,10 @@ func Run(ctx context.Context, o Options) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, log.Close()) }()
+	_ = os.RemoveAll(pool.BrowserDir(o.Home.Dir)) // what a killed gateway left
 	g.pool = pool.New(cfg, pool.Options{
 		Version: version.Number, Env: env, UserHome: userHome, Home: o.Home.Dir,
-		Pins: pin.New(db, log), Redactor: &g.redactor, Log: o.Log, Report: g.notices.tell,
+		Pins: pin.New(db, log), Redactor: &g.redactor, Log: o.Log, Report: g.notices.tell, BrowserProxy: g.serveBrowser,
 	})
 	defer g.pool.Close()
 	g.notifier = g.startNotifier()

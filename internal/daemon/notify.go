@@ -20,7 +20,7 @@ func (g *gateway) cardLink(e action.Event) string {
 	switch {
 	case g.consolePort() == 0:
 		return ""
-	case e.Kind == action.TaskRequested:
+	case e.Kind == action.TaskRequested, e.Kind == action.TaskHandedOver:
 		return g.consoleURL(console.TaskPath(e.Task))
 	}
 	return g.consoleURL(console.CardPath(e.ID))

@@ -106,6 +106,7 @@ func (g *Gate) newTurn(ctx context.Context, j *judgement, cancel context.CancelC
 	case j.decision.Verdict != action.Allow || j.planning || spec.Confirm || spec.Delay > 0 || j.errand == comeDue:
 		t.foresight = g.foresee(ctx, j)
 		t.question = j.question(t.foresight)
+		g.showPage(j, t.question)
 	case j.approval != "" || g.Approvals.Asked(j.Task.ID):
 		// It must use up an approval from before, or it would run now and again when that is collected.
 		t.question = &approval.Approval{Key: callKey(j.call.Tool, j.call.Forward)}

@@ -30,15 +30,23 @@ func (e RefusedError) Error() string { return e.Notice.Text() }
 // Connect makes a connection as a net.connect action. The name is judged before it is resolved,
 // then its addresses are judged, and only those are dialled.
 func (g *Gate) Connect(ctx context.Context, c Client, host string, port uint16, network Network) (net.Conn, error) {
+	return g.ConnectBrowser(ctx, c, nil, host, port, network)
+}
+
+// ConnectBrowser is Connect for what a browser's page asks for.
+func (g *Gate) ConnectBrowser(ctx context.Context, c Client, via *Browser, host string, port uint16, network Network) (net.Conn, error) {
 	for range maxRounds {
 		n := policy.Connection{Host: host, Port: port}
+		if via != nil {
+			n.Browser = via.Server
+		}
 		var conn net.Conn
 		var failed error
-		if j := g.preview(ctx, c, n); j.passes() {
+		if j := g.preview(ctx, c, n, via); j.passes() {
 			n = *j.call.Connection
 			n.Addresses, failed = network.Resolve(ctx, n.Host)
 		}
-		answer := g.Do(ctx, c, Request{Action: n.Action(), Run: func(ctx context.Context, _ wire.Request) (wire.Object, error) {
+		answer := g.Do(ctx, c, Request{Action: n.Action(), via: via, Run: func(ctx context.Context, _ wire.Request) (wire.Object, error) {
 			if failed == nil && n.Addresses != nil {
 				conn, failed = network.Dial(ctx, n.Addresses, n.Port)
 			}
@@ -59,7 +67,10 @@ func (g *Gate) Connect(ctx context.Context, c Client, host string, port uint16, 
 		case failed != nil:
 			return nil, failed
 		case conn != nil:
-			return g.guard(c, n, conn), nil
+			if via != nil {
+				via.reach(n)
+			}
+			return &guarded{Conn: conn, gate: g, client: c, to: n, via: via}, nil
 		}
 		// The owner has approved the name meanwhile, so now it can be resolved.
 	}
@@ -69,8 +80,8 @@ func (g *Gate) Connect(ctx context.Context, c Client, host string, port uint16, 
 func connected() wire.Object { return wire.Object{{Name: "content", Value: wire.Array()}} }
 
 // preview judges a connection, and neither records nor charges it.
-func (g *Gate) preview(ctx context.Context, c Client, n policy.Connection) *judgement {
-	return g.judge(ctx, &visit{Client: c, Request: Request{Action: n.Action()}}, (*policy.Policy).Decide)
+func (g *Gate) preview(ctx context.Context, c Client, n policy.Connection, via *Browser) *judgement {
+	return g.judge(ctx, &visit{Client: c, Request: Request{Action: n.Action(), via: via}}, (*policy.Policy).Decide)
 }
 
 func (j *judgement) passes() bool {
@@ -128,6 +139,7 @@ type guarded struct {
 	gate   *Gate
 	client Client
 	to     policy.Connection
+	via    *Browser
 
 	mu      sync.Mutex
 	judged  footing
@@ -140,10 +152,6 @@ type footing struct {
 	generation int
 	halted     bool
 	policy     string
-}
-
-func (g *Gate) guard(c Client, n policy.Connection, conn net.Conn) net.Conn {
-	return &guarded{Conn: conn, gate: g, client: c, to: n}
 }
 
 func (c *guarded) Write(p []byte) (int, error) {
@@ -182,7 +190,7 @@ func (c *guarded) check() error {
 		t.CallsLeft = nil
 		return p.Decide(t, call, f)
 	}
-	if j := c.gate.judge(context.Background(), &visit{Client: c.client, Request: Request{Action: c.to.Action()}}, paidFor); !j.passes() {
+	if j := c.gate.judge(context.Background(), &visit{Client: c.client, Request: Request{Action: c.to.Action(), via: c.via}}, paidFor); !j.passes() {
 		j.decision.Verdict = action.Deny
 		c.refused = RefusedError{c.gate.refuse(j).Notice}
 		_ = c.Close()

@@ -20,6 +20,7 @@ import (
 	"remit/internal/gate/task"
 	"remit/internal/identity"
 	"remit/internal/policy"
+	"remit/internal/policy/browser"
 	"remit/internal/skill"
 	"remit/internal/store"
 	"remit/internal/wire"
@@ -40,7 +41,8 @@ type Target struct {
 	Run func(context.Context, wire.Request) (wire.Object, error)
 	// Secrets are the values that the server's contracts inject by reference.
 	Secrets    map[config.Argument]string
-	Structured bool // the tool has an output schema
+	Structured bool     // the tool has an output schema
+	Browser    *Browser // set if the server is one
 }
 
 // What a Runner can report.
@@ -69,6 +71,8 @@ type Request struct {
 	Wire wire.Request
 	// Run, if set, stands in for the Target's. It serves actions that are not one message to a server.
 	Run func(context.Context, wire.Request) (wire.Object, error)
+
+	via *Browser // whose page makes the connection
 }
 
 // A Gate judges, records and runs actions.
@@ -141,6 +145,7 @@ type visit struct {
 	planning bool
 	place    approval.Place
 	assumed  action.Labels
+	entered  browser.Entered
 
 	errand errand
 	about  *ledger.Entry // the write that the errand is for
@@ -163,6 +168,9 @@ const (
 // now gives the task as policy sees it for this visit.
 func (v *visit) now() *policy.Task {
 	t := v.Task.Now()
+	if v.via != nil && t.Halt != nil && t.Halt.Code == action.Paused && v.via.handedOver() {
+		t.Halt = nil // the owner is at the browser
+	}
 	if t.Labels = t.Labels.Join(v.assumed); v.errand == none {
 		return t
 	}

@@ -14,6 +14,7 @@ import (
 	"remit/internal/gate/files"
 	"remit/internal/gate/task"
 	"remit/internal/policy"
+	"remit/internal/policy/browser"
 	"remit/internal/wire"
 )
 
@@ -35,6 +36,11 @@ type judgement struct {
 	idempotent string        // the key that the server gets
 	answered   wire.Object   // the server's result, before its contract shaped it
 	returned   action.Labels // what its answer raised
+
+	// A browser's call has these.
+	page    browser.Sight
+	links   []string         // of the page that it showed
+	curtain *action.Decision // what the model gets in place of its result
 }
 
 type decider func(*policy.Policy, *policy.Task, *policy.Call, policy.Facts) action.Decision
@@ -78,9 +84,13 @@ func (g *Gate) judge(ctx context.Context, v *visit, decide decider) *judgement {
 func (g *Gate) decide(ctx context.Context, j *judgement, decide decider) {
 	j.task = j.now() // finding the target may have taken a while
 	j.call = j.policy.Prepare(j.task, j.Action, j.target.Tool)
+	if !g.see(j) {
+		return
+	}
 	if j.facts = g.survey(j); j.call.Forward != nil {
 		g.recall(ctx, j)
 	}
+	j.browserFacts()
 	j.facts.Repeats = j.repeats
 	if j.decision = decide(j.policy, j.task, j.call, j.facts); j.decision.Code == policy.NeedsLookups {
 		for _, check := range j.call.Contract.Checks {
@@ -164,6 +174,9 @@ func (j *judgement) record() audit.Call {
 			for _, path := range j.named() {
 				r.Paths = append(r.Paths, path.Written)
 			}
+		}
+		if step := j.call.Step; step != nil {
+			r.Page, r.Element = step.Page.URL, step.Page.Element
 		}
 		if r.Destinations == nil {
 			r.Destinations = j.call.Unjudged(j.facts) // under observation, a call that is refused early still goes there

@@ -14,7 +14,9 @@ import (
 // observe raises the task's labels for what a server answered, and notes what the answer showed.
 // The labels are on disk before the model can have it; if that fails, it does not get it.
 func (g *Gate) observe(j *judgement, answer Answer) Answer {
-	if answer.Notice != nil || j.decision.Code == action.Lookup || j.forOwner() || j.silent(answer) {
+	if j.curtain != nil {
+		return refusal(*j.curtain, "")
+	} else if answer.Notice != nil || j.via != nil || j.decision.Code == action.Lookup || j.forOwner() || j.silent(answer) {
 		return answer
 	}
 	return g.hear(j, answer)
@@ -113,7 +115,7 @@ func (g *Gate) sight(j *judgement, answer Answer, shown wire.Object) {
 			honest = honest && !labels.Influenced && labels.Class <= action.Public
 		}
 	}
-	var found []seen.Found
+	found := j.linksShown()
 	mentions := result.Mentions(shown)
 	for _, key := range mentions {
 		found = append(found, seen.Found{Key: key, Copied: honest})

@@ -9,6 +9,7 @@ import (
 	"remit/internal/action"
 	"remit/internal/gate/approval"
 	"remit/internal/policy"
+	"remit/internal/policy/browser"
 	"remit/internal/store"
 	"remit/internal/wire"
 )
@@ -49,10 +50,10 @@ func (g *Gate) Plan(ctx context.Context, c Client, rows []Row, m wire.Request) P
 	began, cfg := time.Now(), c.Config()
 	p := Progress{Plan: approval.NewPlan(c.Task.ID, began.Add(cfg.Approvals.Expire)), Answers: map[int]Answer{}}
 	var assumed action.Labels
-	asks := false
+	asks, entered := false, browser.Entered{}
 	for i, row := range rows {
 		// A row runs after the results of those before it, so the owner must see what those could change.
-		v := &visit{Client: c, Request: row.Request, planning: true, place: approval.Place{Plan: p.ID, Row: i + 1}, assumed: assumed}
+		v := &visit{Client: c, Request: row.Request, planning: true, place: approval.Place{Plan: p.ID, Row: i + 1}, assumed: assumed, entered: entered}
 		answer := g.do(ctx, v)
 		assumed = assumed.Join(cfg.Policy.Contract(row.Action, policy.Tool{}).Returns)
 		p.Steps = append(p.Steps, approval.Step{Tool: row.Name})

@@ -27,7 +27,7 @@ func (j *judgement) question(f foresight) *approval.Approval {
 		Labels: j.task.Labels, Destinations: j.decision.Destinations, Preview: f.preview, Place: j.place,
 		Sealed: &approval.Sealed{
 			Action: j.Action, Params: j.Wire.Params.JSON(),
-			Binding: j.target.Pin + files.Digest(j.touched()) + f.holds + j.underlyingKey(),
+			Binding: j.target.Pin + files.Digest(j.touched()) + f.holds + j.underlyingKey() + c.Binding(),
 		},
 	}
 	if j.first != nil && j.repeats != nil {

@@ -49,7 +49,7 @@ func (g *Gate) run(ctx context.Context, j *judgement) (answer Answer, again bool
 
 // charge takes the call's cost from its task's budgets, and reports whether the decision still holds.
 func (j *judgement) charge(cancel context.CancelCauseFunc) bool {
-	if j.forOwner() {
+	if j.forOwner() || j.via != nil {
 		j.ticket = j.Task.Free()
 		return true
 	}
@@ -128,7 +128,7 @@ func (g *Gate) send(ctx context.Context, j *judgement) (answer Answer, outcome a
 	if j.handover != nil {
 		result, err = g.handOver(ctx, j)
 	} else {
-		result, err = g.dispatch(ctx, j, run)
+		result, err = g.act(j, func() (wire.Object, error) { return g.dispatch(ctx, j, run) })
 	}
 	outcome.Took = time.Since(began)
 	if err == nil {

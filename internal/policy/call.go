@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"remit/internal/action"
+	"remit/internal/policy/browser"
 	"remit/internal/policy/contract"
 	"remit/internal/policy/flow"
 	"remit/internal/policy/scope"
@@ -33,6 +34,9 @@ type Call struct {
 	// Underlying is what the server gets in place of a narrow tool's call.
 	Underlying *Call
 	Connection *Connection // for net.connect
+	// Browsing is set for a call to a browser, and Step once See has been given its page.
+	Browsing *browser.Request
+	Step     *browser.Step
 	Targets
 	// Guessed holds the strings of a tool that has no contract, read as whatever they could be.
 	// They can make a rule refuse or ask, and never make one allow.
@@ -120,6 +124,9 @@ func (p *Policy) Prepare(t *Task, a action.Action, tool Tool) *Call {
 		c.fault.Firm = true
 	} else if mismatch != nil {
 		c.fault = argumentFault(mismatch)
+	}
+	if err == nil && p.browses(a) {
+		p.readBrowsing(c)
 	}
 	return c
 }

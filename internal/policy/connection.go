@@ -27,6 +27,8 @@ type Connection struct {
 	// Addresses are what the name resolved to. A lookup tells the name's owner whatever the name
 	// holds, so there are none until the name itself has been allowed.
 	Addresses []netip.Addr `json:"addresses,omitempty"`
+	// Browser names the server whose page makes the connection, if one does.
+	Browser string `json:"browser,omitempty"`
 }
 
 // Action gives the connection as an action.

@@ -14,6 +14,8 @@ func (p *Policy) Decide(t *Task, c *Call, f Facts) action.Decision {
 		return hiddenTool(c)
 	case c.Parts != nil:
 		return p.decideParts(t, c, f)
+	case c.Connection != nil && c.Connection.Browser != "":
+		return p.decideTraffic(t, c, f)
 	case c.Connection != nil:
 		return p.decideConnection(t, c, f)
 	}
@@ -28,7 +30,7 @@ func (p *Policy) Decide(t *Task, c *Call, f Facts) action.Decision {
 		return d
 	}
 	d, waived := p.permit(t, c, f)
-	if d.Verdict == action.Deny {
+	if d = p.applyBrowser(t, c, f, d); d.Verdict == action.Deny {
 		return d
 	}
 	if refusal, refused := c.checkSQL(); refused {
@@ -116,6 +118,9 @@ func (p *Policy) admit(t *Task, c *Call, f Facts) (d action.Decision, refused bo
 		return d, true
 	}
 	if firm, refused := p.protect(t, c, f); refused {
+		firm.Firm = true
+		return firm, true
+	} else if firm, refused := c.guardSignIn(f); refused {
 		firm.Firm = true
 		return firm, true
 	}

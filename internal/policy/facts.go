@@ -39,6 +39,8 @@ type Facts struct {
 	ConsolePort int
 	// Network is given for a connection.
 	Network NetworkFacts
+	// Browser is given for a browser's call or connection.
+	Browser BrowserFacts
 	// Err says why the paths could not be examined.
 	Err error
 }

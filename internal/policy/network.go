@@ -138,7 +138,7 @@ func (p *Policy) grantConnection(t *Task, n Connection, to action.Destination) (
 }
 
 // guardAddresses keeps a connection out of this machine and its networks, which trust whoever is near.
-func (p *Policy) guardAddresses(t *Task, n Connection, own NetworkFacts) (action.Decision, bool) {
+func (p *Policy) guardAddresses(t *Task, n Connection, own NetworkFacts, named ...scope.HostPattern) (action.Decision, bool) {
 	for _, a := range n.known() {
 		in := scope.RangeOf(a)
 		local := in == scope.Loopback || slices.Contains(own.Addresses, a.Unmap())
@@ -148,7 +148,7 @@ func (p *Policy) guardAddresses(t *Task, n Connection, own NetworkFacts) (action
 		} else if local {
 			in = min(in, scope.Private)
 		}
-		if in != scope.Public && !p.opens(t, n, a, in) {
+		if in != scope.Public && !p.opens(t, n, a, in, named) {
 			return deny(action.Cause{
 				Code: action.PrivateAddress, Subject: n.String(), Text: fmt.Sprintf("%s leads to %s, which is a %s address.", n, a, in),
 				Remedy: fmt.Sprintf(`If it is meant to, list "%s" under network in remit.yaml, or give the name's entry "private: true".`, n.at(a)),
@@ -159,12 +159,12 @@ func (p *Policy) guardAddresses(t *Task, n Connection, own NetworkFacts) (action
 }
 
 // opens reports whether the owner has named the address itself, or said that the name is a private one.
-func (p *Policy) opens(t *Task, n Connection, a netip.Addr, in scope.Range) bool {
+func (p *Policy) opens(t *Task, n Connection, a netip.Addr, in scope.Range, named scope.Hosts) bool {
 	names := func(pattern scope.HostPattern) bool {
 		host, _ := pattern.Exact()
 		return host != "" && n.at(a).In(pattern)
 	}
-	return slices.ContainsFunc(t.consent().hosts, names) || slices.ContainsFunc(p.network, func(e networkEntry) bool {
+	return slices.ContainsFunc(slices.Concat(named, t.consent().hosts), names) || slices.ContainsFunc(p.network, func(e networkEntry) bool {
 		return names(e.pattern) || e.Private && in != scope.Special && n.In(e.pattern)
 	})
 }

@@ -28,6 +28,7 @@ type Policy struct {
 	parties  []*flow.Party
 	labels   []pathLabel
 	network  []networkEntry
+	assets   []assetEntry
 	checkers []Checker
 	vouches  bool // some contract does
 }
@@ -85,6 +86,7 @@ func Compile(spec Spec) (*Policy, []Problem) {
 	p.parties = compileParties(spec.Parties, "your party", &found)
 	p.labels, p.checkers = compileLabels(spec.Labels, &found), compileCheckers(spec.Checkers, spec.Places, &found)
 	p.network = compileNetwork(spec.Network, &found)
+	p.assets = compileAssets(spec.Browser.Assets, &found)
 	if !found.failed() {
 		p.lintRules(&found)
 	}
@@ -189,7 +191,7 @@ func (p *Policy) Hidden(t *Task, a action.Action, tool Tool) bool {
 		return false
 	}
 	name := a.Tool()
-	return tool.Held || t.toolStatus(a) != grant.Granted || slices.ContainsFunc(p.rules, func(r rule) bool {
+	return tool.Held || p.codeIsOff(a) || t.toolStatus(a) != grant.Granted || slices.ContainsFunc(p.rules, func(r rule) bool {
 		return r.verdict == action.Deny && r.unconditional() && r.tools.Match(name)
 	})
 }

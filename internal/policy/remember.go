@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"remit/internal/action"
+	"remit/internal/policy/browser"
 	"remit/internal/policy/contract"
 	"remit/internal/policy/flow"
 	"remit/internal/policy/scope"
@@ -43,6 +44,8 @@ func (p *Policy) Remember(t *Task, c *Call, f Facts, d action.Decision) (Additio
 		return Additions{}, errors.New("what cannot be undone is asked about every time")
 	case max(t.Labels.Class, d.Class) == action.Secret:
 		return Additions{}, errors.New("the task holds secret data")
+	case c.Step != nil && c.Step.Move == browser.Send:
+		return Additions{}, errors.New("a page can give the same button another meaning")
 	case c.Parts != nil:
 		return p.rememberParts(t, c, f)
 	case c.Connection != nil:

@@ -19,6 +19,7 @@ type Spec struct {
 	Labels   []LabelSpec
 	Checkers map[string]CheckerSpec
 	Network  []NetworkSpec
+	Browser  BrowserSpec
 	Places   Places
 }
 
@@ -42,6 +43,7 @@ type ServerSpec struct {
 	Remote           bool                     // reached by URL
 	Receives         action.Class             // secret for a command and private for a URL, if left out
 	AdHoc            bool                     // it came from a command line, so rules were not written against it
+	Browser          bool                     // it is Playwright's
 	TrustAnnotations bool
 	Sampling         bool
 	Elicitation      bool

@@ -10,6 +10,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/go-json-experiment/json"
+
+	"remit/internal/policy/browser"
 )
 
 // Stop holds a brief's stop criteria. A nil field sets no limit.
@@ -41,7 +43,7 @@ func (s Stop) String() string {
 		parts = append(parts, fmt.Sprint(*s.Failures, " failures in a row"))
 	}
 	if len(s.On) > 0 {
-		parts = append(parts, "on "+strings.Join(s.On, " or ")+" (not enforced)")
+		parts = append(parts, "on "+strings.Join(s.On, " or "))
 	}
 	return strings.Join(parts, ", ")
 }
@@ -56,8 +58,10 @@ func (s Stop) check(found *problems) {
 	if s.Failures != nil && *s.Failures < 1 {
 		found.fail(errors.New("failures must be at least 1"), "stop", "failures")
 	}
-	if len(s.On) > 0 {
-		found.warn(errors.New("stop.on is kept and shown, but not enforced: it needs a browser that Remit understands"), "stop", "on")
+	for i, kind := range s.On {
+		if kind != browser.Login && kind != browser.Payment {
+			found.fail(fmt.Errorf("a task can stop on login or payment, and not on %.40q", kind), "stop", "on", fmt.Sprint(i))
+		}
 	}
 }
 

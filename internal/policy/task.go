@@ -26,6 +26,7 @@ type Task struct {
 	Grant     *grant.Grant
 	Consent   *Consent
 	Followed  map[string]int // links, by party
+	StopOn    []string       // the kinds of page at which it, or an ancestor, is to be paused
 	// Generation rises whenever the owner changes any task of the tree.
 	Generation int
 }
@@ -35,8 +36,12 @@ func (t *Task) vars() map[string]string {
 }
 
 // Charged reports whether an action counts against budgets. What a client lists and completes by
-// itself does not, nor what a server asks during a call.
+// itself does not, nor what a server asks during a call, nor what a page loads.
 func Charged(a action.Action) bool {
+	if a.Server == action.Net {
+		n, _ := ReadConnection(a)
+		return n.Browser == ""
+	}
 	return slices.Contains([]action.Kind{action.ToolCall, action.ResourceRead, action.PromptGet}, a.Kind)
 }
 

@@ -5,6 +5,7 @@ package egress
 import (
 	"bufio"
 	"context"
+	"crypto/subtle"
 	"errors"
 	"fmt"
 	"io"
@@ -31,6 +32,8 @@ type Proxy struct {
 	Connect     func(ctx context.Context, host string, port uint16) (net.Conn, error)
 	Credentials []Credential
 	Authority   *Authority // needed if there are credentials
+	// Password, if set, must come with each request. SOCKS is then not spoken.
+	Password string
 }
 
 // Serve answers one client, and returns when it has gone or ctx has ended.
@@ -41,7 +44,7 @@ func (p *Proxy) Serve(ctx context.Context, raw net.Conn) {
 	conn := buffered{raw, bufio.NewReader(raw)}
 	if first, err := conn.first(); err != nil {
 		return
-	} else if first == socksVersion {
+	} else if first == socksVersion && p.Password == "" {
 		p.serveSOCKS(ctx, conn)
 		return
 	}
@@ -49,6 +52,9 @@ func (p *Proxy) Serve(ctx context.Context, raw net.Conn) {
 	serveHTTP(ctx, conn, func(w http.ResponseWriter, r *http.Request) {
 		to, err := target(r)
 		switch {
+		case !p.admits(r):
+			w.Header().Set("Proxy-Authenticate", `Basic realm="Remit"`)
+			http.Error(w, "Remit: this proxy serves one browser.", http.StatusProxyAuthRequired)
 		case err != nil:
 			http.Error(w, "Remit: "+err.Error()+".", http.StatusBadRequest)
 		case r.Method == http.MethodConnect:
@@ -57,6 +63,11 @@ func (p *Proxy) Serve(ctx context.Context, raw net.Conn) {
 			p.forward(w, r, transport, r.URL.Scheme, to)
 		}
 	})
+}
+
+func (p *Proxy) admits(r *http.Request) bool {
+	_, given, _ := (&http.Request{Header: http.Header{"Authorization": r.Header["Proxy-Authorization"]}}).BasicAuth()
+	return p.Password == "" || subtle.ConstantTimeCompare([]byte(given), []byte(p.Password)) == 1
 }
 
 // dial gives a connection that ends with its client at the latest.

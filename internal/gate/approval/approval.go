@@ -60,6 +60,7 @@ type Request struct {
 	Labels       action.Labels        `json:"labels,omitzero"`
 	Destinations []action.Destination `json:"destinations,omitempty"`
 	Preview      *Preview             `json:"preview,omitempty"`
+	Page         *action.Page         `json:"page,omitempty"` // of a browser's call
 	// First is the earlier write that this one would repeat.
 	First *ledger.Entry `json:"first,omitempty"`
 	Place
@@ -96,6 +97,7 @@ type Sealed struct {
 	// Binding sums up the tool's pin, the files that the call names, its preview and its underlying call.
 	Binding      string `json:"binding"`
 	Confirmation string `json:"confirmation,omitempty"`
+	Screenshot   []byte `json:"screenshot,omitempty"` // a JPEG
 }
 
 // Covers reports whether an answer to a also answers r: the same binding, and no cause that the

@@ -35,6 +35,8 @@ type Call struct {
 	Class        action.Class         `json:"class,omitzero"`  // of what it could carry to its destinations
 	Destinations []action.Destination `json:"destinations,omitempty"`
 	Paths        []string             `json:"paths,omitempty"`
+	Page         string               `json:"page,omitempty"` // of a browser's call, as Remit found it
+	Element      string               `json:"element,omitempty"`
 	Written      int64                `json:"bytes_written,omitzero"`
 	Remote       bool                 `json:"remote,omitzero"` // its server is reached by URL
 	Observed     bool                 `json:"-"`               // the verdict was not enforced; "mode": "observe"

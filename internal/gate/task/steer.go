@@ -139,6 +139,7 @@ func change(event string, brief policy.Brief, extends bool, request int) Steer {
 		s.Changes = append(slices.Clip(s.Changes), Change{Brief: brief, Extends: extends, At: t.Root().state.Generation, Time: time.Now()})
 		s.Limits.Calls, s.Limits.Bytes = limit(s.Limits.Calls, brief.Stop.Calls, extends), limit(s.Limits.Bytes, brief.Stop.Bytes, extends)
 		s.Limits.Failures = limit(s.Limits.Failures, brief.Stop.Failures, extends)
+		s.Limits.On = slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.Limits.On, brief.Stop.On))))
 		if after := brief.Stop.After; after != nil {
 			// A new time counts from now, which is what someone who gives "30m" means.
 			if end := time.Now().Add(*after); s.Expires.IsZero() && !extends || !s.Expires.IsZero() && end.After(s.Expires) == extends {

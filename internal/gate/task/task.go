@@ -165,6 +165,7 @@ func (t *Task) now() *policy.Task {
 		if halt := level.halt(); halt != nil && (now.Halt == nil || now.Halt.Code == action.Paused) {
 			now.Halt = halt
 		}
+		now.StopOn = append(now.StopOn, s.Limits.On...)
 		if s.Limits.Calls != nil {
 			now.CallsLeft = least(now.CallsLeft, int64(*s.Limits.Calls)-s.Calls)
 		}

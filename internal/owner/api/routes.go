@@ -16,6 +16,8 @@ const (
 
 	Approvals Endpoint[ApprovalsRequest, []*approval.Approval] = "/approvals"
 	Answer    Endpoint[AnswerRequest, *approval.Approval]      = "/approvals/answer"
+	// Screenshot gives the JPEG that the approval with an id keeps.
+	Screenshot Endpoint[string, []byte] = "/approvals/screenshot"
 
 	Review Endpoint[ReviewRequest, Reviewed] = "/review"
 

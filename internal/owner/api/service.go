@@ -36,6 +36,7 @@ type Service struct {
 func (s *Service) Routes(mux *http.ServeMux) {
 	Approvals.Handle(mux, s.approvals)
 	Answer.Handle(mux, s.answer)
+	Screenshot.Handle(mux, s.Gate.Screenshot)
 	Review.Handle(mux, s.review)
 	DraftContracts.Handle(mux, s.draftContracts)
 	ExamineServer.Handle(mux, s.examineServer)

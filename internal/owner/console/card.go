@@ -101,12 +101,23 @@ type callCard struct {
 	Goal                     string // of its task, if the owner wrote it
 	Where                    []target
 	Content, SentAs, Earlier []field
-	Shown                    string // the preview
+	Form                     []field // of a browser's page
+	Shown                    string  // the preview
 }
 
 func newCallCard(a *approval.Approval, goal string, whole bool) *callCard {
 	c := &callCard{Approval: a, cutter: cutter{whole: whole}, Goal: goal}
 	c.Where, c.Content = c.targets(a.Request), c.fields(a.Arguments)
+	if a.Page != nil {
+		c.Content = c.fields(words.Unclaimed(a.Arguments))
+		for i, v := range a.Page.Form {
+			if !whole && i == briefFields {
+				c.Cut = true
+				break
+			}
+			c.Form = append(c.Form, field{c.text(words.FieldName(v)), c.text(v.Value)})
+		}
+	}
 	if a.Underlying != nil {
 		c.SentAs = c.fields(a.Underlying.Arguments)
 	}
@@ -123,6 +134,8 @@ func newCallCard(a *approval.Approval, goal string, whole bool) *callCard {
 func (c *callCard) Wish() string {
 	if slices.ContainsFunc(c.Causes, func(cause action.Cause) bool { return cause.Code == action.NoContract }) {
 		return "use a tool that Remit does not know"
+	} else if c.Page != nil {
+		return "act on a web page"
 	}
 	return map[action.Effect]string{
 		action.Read: "read something", action.Compute: "work on data", action.Write: "change something",

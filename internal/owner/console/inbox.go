@@ -21,6 +21,7 @@ const (
 func (s *site) inboxRoutes() {
 	s.page("/{$}", showInbox)
 	s.page(CardPath("{id}"), showCard)
+	s.mux.HandleFunc("GET "+CardPath("{id}")+"/screenshot", s.screenshot)
 	s.action(CardPath("{id}")+"/answer", answerCall)
 	s.action(CardPath("{id}")+"/rows", answerPlan)
 	s.action(CardPath("{id}")+"/resolve", resolveWrite)

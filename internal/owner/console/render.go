@@ -113,7 +113,7 @@ func render(w http.ResponseWriter, status int, f frame) {
 	if f.Session != "" {
 		root = rootOf(f.Session)
 	}
-	finish := strings.NewReplacer("<U+", "&lt;U+", ` href="/`, ` href="`+root+"/", ` action="/`, ` action="`+root+"/")
+	finish := strings.NewReplacer("<U+", "&lt;U+", ` href="/`, ` href="`+root+"/", ` action="/`, ` action="`+root+"/", `<img src="/`, `<img src="`+root+"/")
 	_, _ = io.WriteString(w, finish.Replace(term.Block(page.String(), "")))
 }
 

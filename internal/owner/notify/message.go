@@ -24,6 +24,7 @@ var wordings = map[action.EventKind]wording{
 	action.PlanOpened:       {"A plan needs your approval", "remit approvals %s"},
 	action.WriteUnconfirmed: {"A write is unconfirmed", "remit writes %s"},
 	action.TaskRequested:    {"A task asks for more access", "remit task show %s"},
+	action.TaskHandedOver:   {"A task waits for you in its browser", "remit task resume %s"},
 }
 
 // A tool's name is its server's choice, so only one that cannot be markup, a link or a sentence is told.

@@ -113,6 +113,8 @@ func EventWords(e audit.Entry) (word, text string) {
 		return "extended", "by " + storedChange(e.Text)
 	case "task_paused", "task_resumed", "task_stopped", "task_fresh":
 		return strings.TrimPrefix(e.Event, "task_"), strings.TrimSuffix("by "+cmp.Or(e.User, "Remit")+": "+said, ": ")
+	case "handed_over":
+		return "waiting", said + " Take over there, and then resume the task."
 	case "more_requested":
 		return "requested", storedChange(e.Subject) + ". The agent says: " + said
 	case "request_declined":

@@ -84,3 +84,13 @@ func (p Pattern) Covers(v Value) bool {
 func (p *Party) Covers(v Value) bool {
 	return slices.ContainsFunc(p.Match, func(pattern Pattern) bool { return pattern.Covers(v) })
 }
+
+// Hosts gives those of the party's patterns that match URLs.
+func (p *Party) Hosts() (hosts scope.Hosts) {
+	for _, pattern := range p.Match {
+		if pattern.host != nil {
+			hosts = append(hosts, *pattern.host)
+		}
+	}
+	return hosts
+}

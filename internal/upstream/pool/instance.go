@@ -8,8 +8,10 @@ import (
 	"time"
 
 	"remit/internal/config"
+	"remit/internal/gate"
 	"remit/internal/upstream"
 	"remit/internal/upstream/pin"
+	"remit/internal/upstream/playwright"
 	"remit/internal/wire"
 )
 
@@ -22,6 +24,8 @@ type Instance struct {
 	server   *upstream.Server
 	created  time.Time
 	injected map[config.Argument]string // resolved
+	browser  *gate.Browser              // nil, as is launch, unless the server is one
+	launch   *playwright.Launch
 
 	offer    atomic.Pointer[Offer]
 	pinning  sync.Mutex

@@ -18,6 +18,7 @@ import (
 	"remit/internal/redact"
 	"remit/internal/upstream"
 	"remit/internal/upstream/pin"
+	"remit/internal/upstream/playwright"
 )
 
 // Options say how servers are started.
@@ -30,6 +31,8 @@ type Options struct {
 	Redactor *redact.Redactor
 	Log      *slog.Logger
 	Report   func(problem string) // tells the owner
+
+	BrowserProxy BrowserProxy // without it, browsers have no network
 }
 
 // A Pool holds the running servers.
@@ -90,7 +93,7 @@ func sameLaunch(a, b *config.Server) bool {
 	return a == b || b != nil && a.Command == b.Command && slices.Equal(a.Args, b.Args) && maps.Equal(a.Env, b.Env) &&
 		a.Cwd == b.Cwd && a.URL == b.URL && maps.Equal(a.Headers, b.Headers) && a.Instance == b.Instance &&
 		a.Timeout == b.Timeout && a.Sampling == b.Sampling && a.Elicitation == b.Elicitation && a.Legacy == b.Legacy &&
-		maps.Equal(a.Injected, b.Injected) && a.Project == b.Project && reflect.DeepEqual(a.Sandbox, b.Sandbox)
+		maps.Equal(a.Injected, b.Injected) && a.Project == b.Project && a.IsBrowser() == b.IsBrowser() && reflect.DeepEqual(a.Sandbox, b.Sandbox)
 }
 
 // Instance gives the instance of a server that a task uses.
@@ -117,12 +120,20 @@ func (p *Pool) Instance(s *config.Server, t *policy.Task) (*Instance, error) {
 		if !i.entry.Local() {
 			return nil, gate.ErrChanged // Configure is about to stop it
 		}
-		p.closing.Go(i.server.Close)
+		p.closing.Go(i.close)
 		i = nil
 	}
 	if i == nil {
-		i = newInstance(p, at, s, p.bind(resolved, t.Project))
-		i.injected = resolved.Injected
+		binding := p.bind(resolved, t.Project)
+		var browser *gate.Browser
+		var launch *playwright.Launch
+		if s.IsBrowser() {
+			if browser, launch, err = p.govern(&binding, resolved, t.ID); err != nil {
+				return nil, err
+			}
+		}
+		i = newInstance(p, at, s, binding)
+		i.injected, i.browser, i.launch = resolved.Injected, browser, launch
 		p.instances[at] = i
 	}
 	return i, nil
@@ -160,7 +171,7 @@ func (p *Pool) stop(which func(*Instance) bool) {
 	for at, i := range p.instances {
 		if which(i) {
 			delete(p.instances, at)
-			p.closing.Go(i.server.Close)
+			p.closing.Go(i.close)
 		}
 	}
 }

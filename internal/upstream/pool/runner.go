@@ -59,6 +59,9 @@ func (p *Pool) Find(ctx context.Context, s *config.Server, t *policy.Task, a act
 		return gate.Target{}, gate.ErrUnknown
 	}
 	target.Tool, target.Pin, target.Secrets, target.Structured = it.Tool, it.Pin, i.injected, it.Definition.Get("outputSchema") != nil
+	if kind == pin.Tool {
+		target.Browser = i.browser
+	}
 	return target, nil
 }
 
