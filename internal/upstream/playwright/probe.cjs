@@ -9,9 +9,16 @@ const pages = new Set(), watched = new WeakSet();
 const typed = new Map(); // what the owner has entered, by field
 let handedOver = false, connected;
 
-// The next two reach into the server. If a new version moves them, they throw, and Remit refuses the call.
+// Playwright's public interface has no isolated world, and does not say which tab is current, so this
+// reaches inside. If a new version moves these parts, it throws, and Remit refuses the call.
 const tabOf = page => page[Object.getOwnPropertySymbols(page).find(s => s.description === "tabSymbol")];
-const inner = object => object._connection.toImpl(object);
+const client = require.main.require("playwright-core")._connection, connections = new Set();
+const Connection = Object.getPrototypeOf(client.toImpl(client)), dispatch = Connection.dispatch;
+Connection.dispatch = function (...message) {
+  connections.add(this);
+  return dispatch.apply(this, message);
+};
+const inner = object => [...connections].map(c => c._dispatcherByGuid.get(object._guid)).find(Boolean)._object;
 
 async function isolated(frame, handle, ask, keep) {
   const world = await inner(frame).utilityContext();
@@ -166,5 +173,6 @@ function connect() {
 exports.default = async ({page}) => {
   pages.add(page);
   page.on("close", () => pages.delete(page));
+  await page.title().catch(() => {}); // so that its connection is known
   await (connected ??= connect());
 };
