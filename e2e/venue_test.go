@@ -24,8 +24,12 @@ type venue struct {
 
 // newVenue serves pages by path. One that begins with "->" is a redirect.
 func newVenue(t *testing.T, pages map[string]string) *venue {
+	return startVenue(t, httptest.NewServer, pages)
+}
+
+func startVenue(t *testing.T, start func(http.Handler) *httptest.Server, pages map[string]string) *venue {
 	v := &venue{live: pages}
-	v.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	v.Server = start(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_ = r.ParseForm()
 		v.mu.Lock()
 		defer v.mu.Unlock()
@@ -63,7 +67,7 @@ browser: {%s}
 servers:
   web:
     command: playwright-mcp
-    args: [--headless, --no-sandbox, --timeout-settle, "50", --executable-path, %q]
+    args: [--headless, --no-sandbox, --ignore-https-errors, --timeout-settle, "50", --executable-path, %q]
     profile: playwright`, settings, testenv.Program(w.t, "chromium")))
 }
 

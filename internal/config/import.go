@@ -36,6 +36,9 @@ func (s *Server) KnownProfile() (string, error) {
 		return "", nil
 	}
 	name, _, err := profileOf(s.Program())
+	if name == browserProfile && s.CheckBrowser() != nil {
+		name = "" // it could not be governed, so its tools get no contracts
+	}
 	return name, err
 }
 

@@ -23,7 +23,7 @@ import (
 type takeover struct {
 	handed   bool // until the first call after the task is resumed
 	happened bool
-	passed   []string // the pages at which the task has been paused, and so is not again
+	passed   []string // where the task has just been paused, and so is not again; guarded by acting
 	mask     mask
 }
 
@@ -49,6 +49,9 @@ func (g *Gate) stopAt(j *judgement, sight browser.Sight) (action.Decision, bool)
 	b := j.target.Browser
 	kind, stops := j.Task.Now().StopsAt(sight)
 	page, _, _ := strings.Cut(sight.URL, "?")
+	if !stops && !b.handedOver() {
+		b.passed = nil
+	}
 	if !stops || slices.Contains(b.passed, kind+page) {
 		return action.Decision{}, false
 	}

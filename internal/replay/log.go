@@ -130,6 +130,8 @@ func (c *comparer) call(ctx context.Context, e audit.Entry) error {
 	case again:
 	case c.config.Servers[server] == nil && !a.BuiltIn():
 		c.Skipped[unknownServer]++
+	case c.config.Servers[server] != nil && c.config.Servers[server].IsBrowser(), server == action.Net && !policy.Charged(a):
+		c.Skipped["browser"]++ // the log holds no pages
 	case was == action.Deny && !slices.Contains(policyRefusals, e.Code),
 		e.Code == action.CheckFailed && slices.ContainsFunc(declared.Spec.Checks, looksUp):
 		c.Skipped[string(e.Code)]++

@@ -83,7 +83,7 @@ var (
 
 // What buttons say.
 var (
-	payWords = words(`pay|buy|purchase|check ?out|donate|(place|confirm|complete|submit) (my |your |the )?(order|payment|purchase)|make (a )?payment|order now|(send|transfer) (money|funds)|top up`,
+	payWords = words(`pay|buy|purchase|checkout|^check out$|donate|(place|confirm|complete|submit) (my |your |the )?(order|payment|purchase)|make (a )?payment|order now|(send|transfer) (money|funds)|top up`,
 		`支付|付款|购买|購買|下单|下單|提交订单|提交訂單|确认订单|確認訂單|结算|結算|结账|結帳|充值|转账|轉帳|捐款`)
 	signUpWords = words(`sign ?(me )?up|(create|open|register) (\w+ ){0,2}account|^register$|register now|join (now|for free)`, `注册|註冊|创建[账帐][号户]|建立帳[號戶]|开户|開戶`)
 	eraseWords  = words(`(delete|close|terminate|erase|remove) (\w+ ){0,2}account|empty (the )?(trash|bin)|purge|wipe`,
@@ -100,7 +100,7 @@ var (
 
 // Where forms go.
 var (
-	payPath    = words(`pay|payments?|checkout|purchase|charges?`, `支付`)
+	payPath    = words(`pay|payments?|checkout|purchase|charge`, `支付`)
 	signUpPath = words(`sign ?up|create account|accounts? (new|create)`, `注册`)
 	oauthPath  = words(`oauth2?|authori[sz]e|consent`, `授权`)
 )

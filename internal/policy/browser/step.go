@@ -138,7 +138,7 @@ func (s *Step) press(e Element) {
 	e = e.after(s.Entered)
 	s.note(Send, e)
 	s.Page.Form, s.Hazards = e.Form.values(), append(s.Hazards, ofPress(e)...)
-	if e.Kind == Submit && e.Form.Action != "" {
+	if e.Kind == Submit && e.Form.Action != "" && !strings.HasPrefix(e.Form.Action, "javascript:") {
 		s.Posts, s.Page.Action = e.Form.Action, strings.ToUpper(e.Form.Method)+" "+e.Form.Action
 	}
 	s.Same = append(s.Same, s.Page.Action)
