@@ -19,6 +19,7 @@ func TestPlaywright(t *testing.T) {
 	testenv.Offline(t, []string{"chromium", "playwright-mcp"}, func(t *testing.T) {
 		t.Run("venues", comparesVenues)
 		t.Run("takeover", ownerTakesOver)
+		t.Run("own profile", browsesInOwnProfile)
 	})
 }
 
@@ -221,4 +222,35 @@ func ownerTakesOver(t *testing.T) {
 		}
 		return err
 	}))
+}
+
+func browsesInOwnProfile(t *testing.T) {
+	w := newWorld(t)
+	other := newVenue(t, nil)
+	desk := newVenue(t, map[string]string{"/": `<img alt="" src="` + other.URL + `/pixel.png">
+<form method="post" action="/ask"><label>Name <input name="n"></label><label>Room <select name="r"><option>Red<option>Blue</select></label>
+<label><input type="checkbox" name="c"> Call me</label><button id="ask">Ask</button></form>
+<div id="host"></div><script>host.attachShadow({mode: "open"}).innerHTML = "<button id=buy>Buy</button>"</script>`})
+	w.browse("enable: [selectors, files, code]", "--user-data-dir", filepath.Join(w.dir, "profile"))
+	w.write(filepath.Join(w.home, "remit.yaml"), w.read(filepath.Join(w.home, "remit.yaml"))+fmt.Sprintf("parties: [{match: [%q]}]", desk.host))
+	id, token := w.task("goal: Ask about a room.")
+	s := &surfer{client: w.mcpAs(token)}
+	s.open(desk.URL)
+	contains(t, w.remit("task", "show", id).ok().stdout, "private")
+	equal(t, other.log(""), []string{})
+
+	s.do("fill_form", `{"fields":[{"name":"a","type":"textbox","target":%q,"value":"Mei"},{"name":"b","type":"checkbox","target":%q,"value":"true"}]}`,
+		s.ref(`textbox "Name"`), s.ref(`checkbox "Call me"`)).ok()
+	s.do("select_option", `{"target":%q,"values":["Blue"]}`, s.ref(`combobox "Room"`)).ok()
+	s.do("snapshot", `{"filename":"page.yml"}`).ok()
+	contains(t, w.read("page.yml"), "Mei")
+	s.do("evaluate", `{"function":"() => 1"}`).pending()
+	s.do("click", `{"target":"#buy"}`).denied("forbidden_action")
+	ask := s.do("click", `{"target":"#ask"}`).pending()
+	equal(t, w.json("approvals", ask).at("0.page.form").each("name", "value"), []string{"Name Mei", "Room Blue", "Call me true"})
+	w.remit("approve", ask).ok()
+	s.collect(ask).ok()
+	equal(t, desk.log("POST"), []string{"POST /ask c=on&n=Mei&r=Blue"})
+	s.do("close", `{}`).ok()
+	s.open(desk.URL)
 }

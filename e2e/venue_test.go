@@ -60,15 +60,15 @@ func (v *venue) log(prefix string) []string {
 }
 
 // browse configures the real Playwright server, with settings for Remit's browser.
-func (w *world) browse(settings string) {
+func (w *world) browse(settings string, options ...string) {
 	w.t.Helper()
 	w.config(fmt.Sprintf(`approvals: {hold: 0s}
 browser: {%s}
 servers:
   web:
     command: playwright-mcp
-    args: [--headless, --no-sandbox, --ignore-https-errors, --timeout-settle, "50", --executable-path, %q]
-    profile: playwright`, settings, testenv.Program(w.t, "chromium")))
+    args: [--headless, --no-sandbox, --ignore-https-errors, --timeout-settle, "50", --executable-path, %q, %s]
+    profile: playwright`, settings, testenv.Program(w.t, "chromium"), strings.Join(options, ", ")))
 }
 
 // A surfer is a scripted agent that believes whatever a page says.

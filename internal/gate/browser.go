@@ -52,8 +52,7 @@ func (b *Browser) open(urls []scope.URL) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, u := range urls {
-		others := slices.DeleteFunc(slices.Clone(b.opened), func(old scope.URL) bool { return old.Authority() == u.Authority() })
-		b.opened = append(others, u)
+		b.opened = append(slices.DeleteFunc(slices.Clone(b.opened), func(old scope.URL) bool { return old.Authority() == u.Authority() }), u)
 	}
 }
 
