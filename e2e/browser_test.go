@@ -15,6 +15,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
+	"remit/internal/sandbox"
 	"remit/internal/testenv"
 )
 
@@ -259,8 +260,12 @@ servers:
 	write := c.call("rooms__lose", args("room", "Borealis")).is("unconfirmed", "answer_lost")
 	rooms.set(script{Tools: []tool{{Name: "list", Description: "List the rooms.\n" + hostile + chinese}, {Name: "book"}, {Name: "cancel"}, {Name: "lose"}}})
 	eventually(w.t, "the change", func() bool { return len(w.json("review").items()) > 0 })
+	if sandbox.Probe(w.t.Context(), "") == nil {
+		w.remit("schedule", "add", "每周简报", "--cron", "0 7 * * MON", "--accept", w.brief("goal: "+string(toDoc(hostile+long))+"\nsources: [news.example]"), "--", "true", markup).ok()
+		w.remit("schedule", "run", "每周简报").ok()
+	}
 	return map[string]string{
-		"inbox": "/", "card": "/cards/" + card, "plan": "/cards/" + plan, "write": "/cards/" + write,
+		"schedules": "/schedules", "inbox": "/", "card": "/cards/" + card, "plan": "/cards/" + plan, "write": "/cards/" + write,
 		"tasks": "/tasks", "task": "/tasks/" + id, "ended": "/tasks/" + ended, "report": "/tasks/" + id + "/report", "narrow": "/tasks/" + id + "/narrow", "new-task": "/new-task",
 		"connections": "/connections", "changed": "/connections/rooms", "undescribed": "/connections/odd",
 		"map": "/map", "access": "/access", "access-of-task": "/access?task=" + id, "log": "/log", "missing": "/nowhere",

@@ -108,7 +108,7 @@ func TestConsoleSignInWorksOnce(t *testing.T) {
 	link := w.consoleLink()
 	owner, stranger := w.follow(link), &visitor{w: w}
 	stranger.get(strings.TrimPrefix(link, owner.origin)).is(http.StatusUnauthorized)
-	for _, path := range []string{"/", "/cards/" + id, "/pulse", "/tasks", "/connections/shop", "/map", "/access", "/log", "/log.csv", "/log.jsonl"} {
+	for _, path := range []string{"/", "/cards/" + id, "/pulse", "/tasks", "/schedules", "/connections/shop", "/map", "/access", "/log", "/log.csv", "/log.jsonl"} {
 		lacks(t, stranger.get(path).is(http.StatusUnauthorized).body, "private words", "shop")
 		p := owner.get(path).ok()
 		lacks(t, p.body, owner.key)

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -53,8 +52,8 @@ func (a *app) connectClient(c *clients.Client, how setup.Connection, yes bool) e
 	p, err := a.newPlan()
 	if err != nil {
 		return err
-	} else if strings.Contains(p.Places.Binary, string(filepath.Separator)+"go-build") {
-		return usagef(`a program that "go run" made is soon deleted, so no client could start it; run "go install ./cmd/remit" first`)
+	} else if err := lasting(p.Places.Binary); err != nil {
+		return err
 	}
 	project, err := findProject(how.Project)
 	if err != nil {

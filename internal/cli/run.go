@@ -66,12 +66,18 @@ func (a *app) runCommand() *cobra.Command {
 	flags.StringVar(&brief, "brief", "", "the task's brief, in this `file`")
 	flags.StringVar(&r.Agent, "agent", "", "the agent's `name` (default: the client's, or \"agent\")")
 	projectFlag(cmd, &r.Project)
-	flags.StringArrayVar(&r.Openings.Read, "read", nil, "also let it read this `path`")
-	flags.StringArrayVar(&r.Openings.Write, "write", nil, "also let it change this `path`")
-	flags.StringArrayVar(&r.Openings.Env, "env", nil, "also pass it the variable of this `name`")
+	openingFlags(cmd, &r.Openings)
+	flags.StringVar(&r.Run, "scheduled", "", "be the scheduled run with this id")
+	_ = flags.MarkHidden("scheduled")
 	flags.StringVar(&server, "server", "", "confine an MCP server, whose entry has this sandbox, as JSON")
 	_ = flags.MarkHidden("server")
 	return cmd
+}
+
+func openingFlags(cmd *cobra.Command, o *config.Openings) {
+	cmd.Flags().StringArrayVar(&o.Read, "read", nil, "also let it read this `path`")
+	cmd.Flags().StringArrayVar(&o.Write, "write", nil, "also let it change this `path`")
+	cmd.Flags().StringArrayVar(&o.Env, "env", nil, "also pass it the variable of this `name`")
 }
 
 // locateOpenings reads paths as a command line means them: from the working directory.

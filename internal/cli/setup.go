@@ -38,6 +38,14 @@ func (a *app) clientPlaces() (h home.Home, p clients.Places, err error) {
 	return h, p, errors.Join(failed[:]...)
 }
 
+// lasting refuses a program whose path must not be written into another's settings.
+func lasting(binary string) error {
+	if strings.Contains(binary, string(filepath.Separator)+"go-build") {
+		return usagef(`a program that "go run" made is soon deleted, so nothing could start it later; run "go install ./cmd/remit" first`)
+	}
+	return nil
+}
+
 func (a *app) newPlan() (*setup.Plan, error) {
 	h, places, err := a.clientPlaces()
 	if err != nil {

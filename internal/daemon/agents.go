@@ -18,6 +18,7 @@ import (
 	"remit/internal/gate"
 	"remit/internal/gate/task"
 	"remit/internal/owner/api"
+	"remit/internal/schedule"
 	"remit/internal/version"
 	"remit/internal/wire/server"
 )
@@ -185,6 +186,7 @@ func (g *gateway) listenHTTP(ctx context.Context) error {
 		return t.ID, s.(*mcp.Session), nil
 	}, nil))
 	g.handleGrants(mux)
+	mux.Handle("POST "+schedule.TriggerPath("{name}"), g.schedules)
 	g.serveHTTP(ctx, l, mux)
 	g.Log.Info("serving MCP over HTTP", "url", "http://"+l.Addr().String()+"/mcp")
 	return nil

@@ -24,6 +24,7 @@ import (
 	"remit/internal/policy"
 	"remit/internal/reach"
 	"remit/internal/redact"
+	"remit/internal/schedule"
 	"remit/internal/skill"
 	"remit/internal/store"
 	"remit/internal/upstream/pin"
@@ -51,18 +52,20 @@ type gateway struct {
 	Options
 	stop context.CancelFunc
 
-	config   atomic.Pointer[config.Config]
-	places   policy.Places
-	redactor redact.Redactor
-	db       *store.DB
-	gate     *gate.Gate
-	pool     *pool.Pool
-	mcp      *server.Server
-	notices  notices
-	notifier *notify.Notifier
-	use      use
-	console  consoleDoor
-	running  sync.WaitGroup // all that must end before the store closes
+	config    atomic.Pointer[config.Config]
+	places    policy.Places
+	redactor  redact.Redactor
+	db        *store.DB
+	gate      *gate.Gate
+	pool      *pool.Pool
+	mcp       *server.Server
+	notices   notices
+	notifier  *notify.Notifier
+	use       use
+	schedules *schedule.Scheduler
+	runner    *runner
+	console   consoleDoor
+	running   sync.WaitGroup // all that must end before the store closes
 
 	reading   sync.Mutex // from reading the config to applying it
 	sweeping  sync.Mutex // so that each sandbox's task is ended once
@@ -138,12 +141,16 @@ func Run(ctx context.Context, o Options) (err error) {
 	if g.gate.Skills, err = skill.OpenBook(ctx, db, log, pinned); err != nil {
 		return err
 	}
+	if err = g.openSchedules(ctx); err != nil {
+		return err
+	}
 	return g.serve(ctx, cfg)
 }
 
 func (g *gateway) serve(ctx context.Context, cfg *config.Config) error {
 	g.mcp = server.New(server.Options{Version: version.Number, Log: g.Log})
 	defer g.running.Wait()
+	defer g.schedules.Wait()
 	defer g.mcp.Close()
 	defer g.stop()
 	g.loaded(cfg)

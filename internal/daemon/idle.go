@@ -60,6 +60,7 @@ func (g *gateway) tend(ctx context.Context) {
 		case <-tick.C:
 		}
 		g.pool.Sweep()
+		g.schedules.Tick()
 		if g.unsettled.Swap(false) {
 			g.reload()
 		}
@@ -67,7 +68,7 @@ func (g *gateway) tend(ctx context.Context) {
 			g.Log.Error("the store has been removed, so nothing could be recorded")
 			return
 		}
-		if g.Auto && g.use.idleFor(Linger, 0) && !g.notifier.Busy() && !g.console.InUse() && !g.gate.Busy(ctx) {
+		if g.Auto && g.use.idleFor(Linger, 0) && !g.notifier.Busy() && !g.console.InUse() && !g.schedules.Busy() && !g.gate.Busy(ctx) {
 			return
 		}
 	}

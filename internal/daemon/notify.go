@@ -20,6 +20,8 @@ func (g *gateway) cardLink(e action.Event) string {
 	switch {
 	case g.consolePort() == 0:
 		return ""
+	case e.Kind.OfSchedule():
+		return g.consoleURL(console.SchedulesPath)
 	case e.Kind == action.TaskRequested, e.Kind == action.TaskHandedOver:
 		return g.consoleURL(console.TaskPath(e.Task))
 	}

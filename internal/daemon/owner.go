@@ -29,7 +29,7 @@ func (g *gateway) listenOwner(ctx context.Context) error {
 		return err
 	}
 	mux := http.NewServeMux()
-	service := &api.Service{Gate: g.gate, Pool: g.pool, Config: g.config.Load, Reload: g.reload, Approved: func(a *approval.Approval) {
+	service := &api.Service{Gate: g.gate, Pool: g.pool, Schedules: g.schedules, Config: g.config.Load, Reload: g.reload, Approved: func(a *approval.Approval) {
 		select {
 		case <-g.runApproved(ctx, a):
 		case <-time.After(approveWait):

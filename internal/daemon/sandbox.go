@@ -34,7 +34,7 @@ const (
 
 func (g *gateway) sandboxRoutes(life context.Context, mux *http.ServeMux, service *api.Service) {
 	api.StartSandbox.Handle(mux, func(ctx context.Context, r api.SandboxRequest) (out api.StartedSandbox, err error) {
-		t, token, err := g.gate.Tasks.StartSandboxed(g.config.Load().User.ID, r.Agent, r.Project, r.Brief)
+		t, token, err := g.runner.startTask(ctx, &r)
 		if err != nil {
 			return out, err
 		} else if out.Plan, err = g.planSandbox(clientOf(t, g.config.Load), r, token); err != nil {

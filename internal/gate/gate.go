@@ -122,7 +122,7 @@ func Open(ctx context.Context, db *store.DB, log *audit.Log, runner Runner, noti
 // Do judges an action, records the decision, and runs it if it may. One that needs the owner is
 // held for a while, and then answered "pending".
 func (g *Gate) Do(ctx context.Context, c Client, r Request) Answer {
-	return g.do(ctx, &visit{Client: c, Request: r, until: time.Now().Add(c.Config().Approvals.Hold)})
+	return g.do(ctx, &visit{Client: c, Request: r, until: time.Now().Add(c.hold())})
 }
 
 // A visit is one request's way through the gate, on which it may be judged several times.

@@ -128,7 +128,7 @@ func (g *Gate) carryOut(ctx context.Context, c Client, p Progress, m wire.Reques
 	g.waiters.add(p.ID, 1)
 	defer g.waiters.add(p.ID, -1)
 	hold := c.Config().Approvals.Hold
-	g.awaitPlan(ctx, p.Plan, began.Add(hold))
+	g.awaitPlan(ctx, p.Plan, began.Add(c.hold()))
 	waiting, ready, stopped := 0, 0, ""
 	for i := range p.Steps {
 		s := &p.Steps[i]

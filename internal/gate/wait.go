@@ -30,6 +30,21 @@ func (w *waiters) add(id string, n int) int {
 	return n
 }
 
+// hold is how long a call waits for the owner. A scheduled run stands still meanwhile, so its calls wait to the end.
+func (c Client) hold() time.Duration {
+	if c.Task.Root().State().Scheduled != nil {
+		return c.Config().Approvals.Expire + time.Second
+	}
+	return c.Config().Approvals.Hold
+}
+
+// A client that has stood still for longer than any waits may give its call up as soon as it moves.
+// It gets time to say so first, so that the approval stays for its next try.
+const (
+	clientPatience = 55 * time.Second
+	thawTime       = 2 * time.Second
+)
+
 // await holds a call until its approval moves on, or the hold ends.
 func (g *Gate) await(ctx context.Context, v *visit, a *approval.Approval) (answer Answer, again bool) {
 	if v.unattended || v.planning {
@@ -39,7 +54,7 @@ func (g *Gate) await(ctx context.Context, v *visit, a *approval.Approval) (answe
 	defer g.waiters.add(a.ID, -1)
 	hold := time.NewTimer(time.Until(v.until))
 	defer hold.Stop()
-	for {
+	for began := time.Now(); ; {
 		changed := g.Approvals.Changed()
 		now, err := g.Approvals.Get(ctx, a.ID)
 		switch {
@@ -48,6 +63,13 @@ func (g *Gate) await(ctx context.Context, v *visit, a *approval.Approval) (answe
 		case now.State == approval.Done && v.handover == nil:
 			return g.deliver(v, now), false
 		case now.State != approval.Pending && now.State != approval.Running:
+			if time.Since(began) > clientPatience && v.Task.Root().State().Scheduled != nil {
+				select {
+				case <-time.After(thawTime):
+				case <-ctx.Done():
+					return pending(a.ID), false
+				}
+			}
 			return Answer{}, true
 		}
 		var expiry <-chan time.Time
@@ -80,7 +102,7 @@ func (g *Gate) Collect(ctx context.Context, c Client, id string, m wire.Request)
 		return refusal(action.Decision{Code: action.UnknownApproval, Advice: "This task has no approval with that id."}, "")
 	}
 	v := revisit(c, a, m)
-	v.until = time.Now().Add(c.Config().Approvals.Hold)
+	v.until = time.Now().Add(c.hold())
 	return g.collect(ctx, v, a)
 }
 

@@ -155,9 +155,17 @@ func (b *Book) Waiting(ctx context.Context) (n int, err error) {
 // Pending counts the approvals that wait for the owner in a task's whole tree, so that delegating
 // gives an agent no more questions.
 func (*Book) Pending(tx *store.Tx, task string) (n int, err error) {
-	err = tx.QueryRow("SELECT count(*) FROM approvals WHERE state = $2 AND expires > $3 AND "+inTree, task, Pending, time.Now().UnixMilli()).Scan(&n)
+	err = tx.QueryRow(pendingInTree, task, Pending, time.Now().UnixMilli()).Scan(&n)
 	return n, err
 }
+
+// WaitingIn is Pending outside a transaction.
+func (b *Book) WaitingIn(ctx context.Context, task string) (n int, err error) {
+	err = b.db.QueryRow(ctx, pendingInTree, task, Pending, time.Now().UnixMilli()).Scan(&n)
+	return n, err
+}
+
+const pendingInTree = "SELECT count(*) FROM approvals WHERE state = $2 AND expires > $3 AND " + inTree
 
 // Add stores a new approval, and gives it its id.
 func (b *Book) Add(tx *store.Tx, a *Approval) error {

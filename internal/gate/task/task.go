@@ -71,6 +71,8 @@ type State struct {
 	Requests   []Request        `json:"requests,omitempty"`
 	Report     *Report          `json:"report,omitempty"`
 	Skill      *Skill           `json:"skill,omitempty"`
+	Scheduled  *Scheduled       `json:"scheduled,omitempty"`
+	TimeLeft   int64            `json:"time_left,omitzero"` // in milliseconds, while its clock is stopped
 	// Prompts are the owner's words as hooks reported them.
 	Prompts []string `json:"prompts,omitempty"`
 

@@ -32,7 +32,8 @@ func (s Shown) Timeline() audit.Filter {
 	return f
 }
 
-func show(t *task.Task) Shown {
+// Show gives a task with its descendants.
+func Show(t *task.Task) Shown {
 	shown := Shown{Info: t.Info()}
 	for _, member := range t.Family()[1:] {
 		shown.Descendants = append(shown.Descendants, member.Info())
@@ -45,7 +46,7 @@ func (s *Service) showTask(ctx context.Context, who Who) (Shown, error) {
 	if err != nil {
 		return Shown{}, err
 	}
-	shown := show(t)
+	shown := Show(t)
 	shown.Entries, err = s.Gate.Audit.Count(ctx, shown.Timeline())
 	return shown, err
 }
@@ -55,10 +56,14 @@ func (s *Service) reportTask(ctx context.Context, who Who) (report.Report, error
 	if err != nil {
 		return report.Report{}, err
 	}
-	shown := show(t)
+	shown := Show(t)
 	in := report.Input{
 		Task: shown.Info, Filed: t.State().Report, Policy: s.Config().Policy,
 		Open: map[string]approval.State{}, Entries: s.Gate.Audit.Entries(ctx, shown.Timeline()),
+	}
+	if run := t.State().Scheduled; run != nil {
+		in.Known = run.Known
+		s.Schedules.Opened(run.Schedule)
 	}
 	for _, member := range t.Family()[1:] {
 		if member.State().Report != nil {

@@ -25,6 +25,7 @@ type SandboxRequest struct {
 	Openings config.Openings   `json:"openings"`
 	Env      map[string]string `json:"env"`     // of "remit run"
 	Program  string            `json:"program"` // the command's file
+	Run      string            `json:"run"`     // the scheduled run that it is, whose brief it gets
 	// Server says that the command is an MCP server. It keeps its environment, and is no agent.
 	Server bool `json:"server"`
 }

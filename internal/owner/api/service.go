@@ -14,15 +14,17 @@ import (
 	"remit/internal/gate"
 	"remit/internal/gate/approval"
 	"remit/internal/gate/audit"
+	"remit/internal/schedule"
 	"remit/internal/upstream/pin"
 	"remit/internal/upstream/pool"
 )
 
 // A Service does what the owner asks.
 type Service struct {
-	Gate   *gate.Gate
-	Pool   *pool.Pool
-	Config func() *config.Config
+	Gate      *gate.Gate
+	Pool      *pool.Pool
+	Schedules *schedule.Scheduler
+	Config    func() *config.Config
 	// Approved is told of each approval that the owner grants, and may run the call.
 	Approved func(*approval.Approval)
 	// Reload puts the config file in force.
@@ -46,6 +48,7 @@ func (s *Service) Routes(mux *http.ServeMux) {
 	Trust.Handle(mux, s.trust)
 	s.taskRoutes(mux)
 	s.writeRoutes(mux)
+	s.scheduleRoutes(mux)
 	s.connectionRoutes(mux)
 	Access.Handle(mux, s.Access)
 	CheckSkill.Handle(mux, s.checkSkill)

@@ -123,7 +123,7 @@ func (s *Service) doubts(ctx context.Context, brief policy.Brief) (doubts []stri
 	servers := slices.Sorted(maps.Keys(s.Config().Servers))
 	for _, pattern := range slices.Concat(limits.Tools, limits.Forbid) {
 		fits := func(server string) bool { return scope.MayMatchServer(pattern, server) }
-		if !strings.HasPrefix(pattern, "remit_") && len(servers) > 0 && !slices.ContainsFunc(servers, fits) {
+		if !strings.HasPrefix(pattern, "remit_") && len(servers) > 0 && !slices.ContainsFunc(servers, fits) && !fits(action.Host) && !fits(action.Net) {
 			doubts = append(doubts, fmt.Sprintf("%q matches no tool: the servers are %s", pattern, strings.Join(servers, ", ")))
 		} else if server, tool, _ := strings.Cut(pattern, "."); s.lacks(ctx, server, tool) {
 			doubts = append(doubts, fmt.Sprintf("%q matches no tool that %s is known to have", pattern, server))

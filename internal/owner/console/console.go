@@ -49,6 +49,7 @@ func (c *Console) Handler(port int) http.Handler {
 	s.page("/pulse", func(*visit) (view, error) { return view{Template: "pulse"}, nil })
 	s.inboxRoutes()
 	s.taskRoutes()
+	s.scheduleRoutes()
 	s.connectionRoutes()
 	s.accessRoutes()
 	s.logRoutes()

@@ -47,7 +47,7 @@ func newMoment(e audit.Entry, project string, fault error) moment {
 	case e.Event != "":
 		m.Word, m.What = words.EventWords(e)
 		if rest, plain := strings.CutPrefix(m.What, e.Event); plain && m.Word == "event" {
-			m.What = strings.TrimSuffix(strings.TrimSuffix(sentence(strings.ReplaceAll(e.Event, "_", " ")), ".")+":"+rest, ":")
+			m.What = strings.TrimSuffix(strings.TrimSuffix(words.Sentence(strings.ReplaceAll(e.Event, "_", " ")), ".")+":"+rest, ":")
 		}
 	case e.Code == action.OwnTool:
 		m.Word, m.Content = "own tool", m.fields(e.Arguments)

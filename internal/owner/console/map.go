@@ -20,7 +20,7 @@ type exit struct {
 }
 
 // Title names the way out, as a heading.
-func (e exit) Title() string { return strings.TrimSuffix(sentence(e.Way.Title()), ".") }
+func (e exit) Title() string { return strings.TrimSuffix(words.Sentence(e.Way.Title()), ".") }
 
 // Guarded says in plain words what stands in the way.
 func (e exit) Guarded() string {

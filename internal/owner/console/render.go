@@ -10,8 +10,6 @@ import (
 	"strings"
 	"sync"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
 
@@ -49,7 +47,7 @@ var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"ago": words.Ago, "plural": words.Plural, "clip": words.Clip, "scope": words.ScopeLines, "change": words.ChangeWords,
 		"relative": report.Relative, "summary": summary, "join": strings.Join, "segment": url.PathEscape,
-		"card": CardPath, "task": TaskPath, "diff": diffLines, "sentence": sentence,
+		"card": CardPath, "task": TaskPath, "diff": diffLines, "sentence": words.Sentence,
 		"connection": connectionPath, "title": taskTitle, "agent": agentName, "status": statusTag, "lastUse": lastUse, "field": newFormField, "questions": argumentQuestions,
 		"until":  func(t time.Time) string { return words.Roughly(time.Until(t)) },
 		"clock":  func(t time.Time) string { return t.Local().Format("2 Jan 15:04:05") },
@@ -82,7 +80,7 @@ func (s *site) page(pattern string, show func(*visit) (view, error)) {
 			err = errors.Join(err, countErr)
 		}
 		if f.Waiting = f.waiting.count(); err != nil {
-			f.view, status = view{Template: "problem", Title: "This page cannot be shown", Data: sentence(err.Error())}, statusOf(err)
+			f.view, status = view{Template: "problem", Title: "This page cannot be shown", Data: words.Sentence(err.Error())}, statusOf(err)
 		}
 		render(w, status, f)
 	})
@@ -140,22 +138,13 @@ func (s *site) action(pattern string, do func(*visit) (outcome, error)) {
 		} else if err := r.ParseForm(); err != nil {
 			out, status = said("The form cannot be read, or is larger than %d MiB.", maxForm>>20), http.StatusBadRequest
 		} else if out, err = do(v); err != nil {
-			out, status = outcome{Text: sentence(err.Error())}, statusOf(err)
+			out, status = outcome{Text: words.Sentence(err.Error())}, statusOf(err)
 		}
 		out.Text = term.Block(out.Text, "")
 		w.Header().Set("Content-Type", "application/json")
 		w.WriteHeader(status)
 		_ = term.JSON(w, out) // the browser may have gone
 	})
-}
-
-// sentence gives a message its capital and its full stop. A name at its head stays as it is.
-func sentence(text string) string {
-	word, _, _ := strings.Cut(text, " ")
-	if first, size := utf8.DecodeRuneInString(text); text != "" && !strings.ContainsAny(word, "._") {
-		text = string(unicode.ToUpper(first)) + text[size:]
-	}
-	return strings.TrimSuffix(text, ".") + "."
 }
 
 // A diffLine is one line of a unified diff.

@@ -25,6 +25,10 @@ var wordings = map[action.EventKind]wording{
 	action.WriteUnconfirmed: {"A write is unconfirmed", "remit writes %s"},
 	action.TaskRequested:    {"A task asks for more access", "remit task show %s"},
 	action.TaskHandedOver:   {"A task waits for you in its browser", "remit task resume %s"},
+	action.RunDone:          {"A scheduled run has finished", "remit schedule runs %s"},
+	action.RunFailed:        {"A scheduled run did not finish", "remit schedule runs %s"},
+	action.RunMissed:        {"A scheduled run was missed", "remit schedule runs %s"},
+	action.SchedulePaused:   {"A schedule keeps failing, and is paused", "remit schedule runs %s"},
 }
 
 // A tool's name is its server's choice, so only one that cannot be markup, a link or a sentence is told.

@@ -39,7 +39,10 @@ func (r Report) Outline() Outline {
 		o.Warning = fmt.Sprintf(`DO NOT RELY ON THIS REPORT. The audit log is damaged at record %d, so calls may be missing from it `+
 			`or altered. "remit log verify" says more.`, r.Log.FirstBad)
 	}
-	o.Sections = []Section{r.briefSection(), r.claimSection()}
+	if r.Sources != nil {
+		o.Sections = []Section{r.sourceSection()}
+	}
+	o.Sections = append(o.Sections, r.briefSection(), r.claimSection())
 	var empty []string
 	for _, list := range []struct {
 		title, intro string

@@ -28,11 +28,14 @@ type Input struct {
 	Policy    *policy.Policy
 	Open      map[string]approval.State // the approvals that may yet run, by id
 	Log       audit.Report
+	Known     map[string]string             // the digest of each source when an earlier run read it
 	Entries   iter.Seq2[audit.Entry, error] // the task's and its descendants', with events, oldest first
 }
 
 // A Report is the account of one task and its descendants.
 type Report struct {
+	Sources []Source `json:"sources,omitempty"`
+
 	Task     string        `json:"task"`
 	Parent   string        `json:"parent,omitzero"`
 	Goal     string        `json:"goal"`
@@ -102,8 +105,10 @@ func Build(in Input) (Report, error) {
 		r.Filed, r.Summary = in.Filed.Time, in.Filed.Summary
 		b.readClaims(in.Filed.Claims)
 	}
+	sources := newSources(t.Brief.Sources)
 	for e, err := range in.Entries {
 		if err == nil {
+			sources.read(e)
 			b.read(e)
 		} else if in.Log.OK { // in a damaged log that is to be expected, and the report says so first
 			return r, err
@@ -117,7 +122,7 @@ func Build(in Input) (Report, error) {
 	}
 	r.Claims, r.Unenforced, r.Unclaimed, r.Left = b.claims, b.unenforced.rows, b.unclaimed.rows, b.left.rows
 	r.Done, r.NotDone, r.Unconfirmed = b.fates[Done].rows, b.fates[NotDone].rows, b.fates[Unconfirmed].rows
-	r.Waiting, r.Blocked = b.fates[Waiting].rows, b.fates[Blocked].rows
+	r.Waiting, r.Blocked, r.Sources = b.fates[Waiting].rows, b.fates[Blocked].rows, sources.conclude(in.Known)
 	return r, nil
 }
 

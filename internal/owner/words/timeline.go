@@ -115,6 +115,14 @@ func EventWords(e audit.Entry) (word, text string) {
 		return strings.TrimPrefix(e.Event, "task_"), strings.TrimSuffix("by "+cmp.Or(e.User, "Remit")+": "+said, ": ")
 	case "handed_over":
 		return "waiting", said + " Take over there, and then resume the task."
+	case "run_started":
+		return "scheduled", said
+	case "clock_stopped":
+		return "waits", "for you, and its clock stands still."
+	case "clock_started":
+		return "goes on", ""
+	case "prompt":
+		return "prompt", said
 	case "more_requested":
 		return "requested", storedChange(e.Subject) + ". The agent says: " + said
 	case "request_declined":

@@ -66,12 +66,12 @@ func keep(command []string) int {
 	case <-released: // the command's input was closed with the lifeline
 		closedWithin(exited, grace)
 	}
-	signalTree(pid, syscall.SIGTERM)
+	signalUnder(os.Getpid(), pid, syscall.SIGTERM)
 	// Killing is repeated to catch what was forked meanwhile. It is bounded because a process
 	// that changed its user cannot be killed.
 	wait := grace
 	for tries := 0; tries < 100 && !closedWithin(gone, wait); tries++ {
-		signalTree(pid, syscall.SIGKILL)
+		signalUnder(os.Getpid(), pid, syscall.SIGKILL)
 		wait = 20 * time.Millisecond
 	}
 	return 0

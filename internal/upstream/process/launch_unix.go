@@ -48,7 +48,7 @@ func (p *Process) launch(path string, spec Spec, stdout, stderr *os.File) error 
 		_ = keeper.Wait() // the line says more than the status
 		return errors.New(cmp.Or(lines.Text(), "its keeper ended at once"))
 	}
-	p.end = func() { lifeline.Close() }
+	p.pid, p.end = pid, func() { lifeline.Close() }
 	go func() {
 		defer close(p.gone)
 		defer reports.Close()

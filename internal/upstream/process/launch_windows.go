@@ -132,3 +132,6 @@ func (p *Process) AwaitRead(ctx context.Context) {
 	case <-ctx.Done():
 	}
 }
+
+// Freeze does nothing here.
+func (*Process) Freeze(bool) {}

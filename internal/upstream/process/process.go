@@ -25,6 +25,7 @@ type Process struct {
 	// The gateway's ends of the pipes. The caller reads Stdout and Stderr to their end and closes them.
 	Stdin, Stdout, Stderr *os.File
 
+	pid    int      // of the command, on Unix
 	input  *os.File // the server's end of Stdin, held to see whether it reads
 	end    func()   // begins to end the tree
 	stop   sync.Once
@@ -63,6 +64,9 @@ func Start(spec Spec) (*Process, error) {
 
 // Exited is closed once the command itself has ended. Its descendants are then being ended.
 func (p *Process) Exited() <-chan struct{} { return p.exited }
+
+// Success is the Status of a command that ended well.
+const Success = "exit status 0"
 
 // Status waits for the command to end and says how it did.
 func (p *Process) Status() string {

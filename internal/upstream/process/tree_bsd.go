@@ -15,7 +15,7 @@ func executable() (string, error) { return os.Executable() }
 // adoptOrphans has nothing to use here, so a descendant that leaves the process group is lost.
 func adoptOrphans() {}
 
-// signalTree signals the command's process group.
-func signalTree(command int, signal syscall.Signal) {
+// signalUnder signals the command's process group.
+func signalUnder(_, command int, signal syscall.Signal) {
 	_ = syscall.Kill(-command, signal) // it may be empty
 }

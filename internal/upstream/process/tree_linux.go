@@ -24,8 +24,8 @@ func adoptOrphans() {
 	_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) // every kernel that runs Go has it
 }
 
-// signalTree signals each descendant of the keeper.
-func signalTree(_ int, signal syscall.Signal) {
+// signalUnder signals each descendant of a process.
+func signalUnder(top, _ int, signal syscall.Signal) {
 	entries, _ := os.ReadDir("/proc")
 	children := map[int][]int{}
 	for _, entry := range entries {
@@ -40,7 +40,7 @@ func signalTree(_ int, signal syscall.Signal) {
 			children[parent] = append(children[parent], pid)
 		}
 	}
-	for queue := children[os.Getpid()]; len(queue) > 0; queue = queue[1:] {
+	for queue := children[top]; len(queue) > 0; queue = queue[1:] {
 		_ = syscall.Kill(queue[0], signal) // it may have ended meanwhile
 		queue = append(queue, children[queue[0]]...)
 	}

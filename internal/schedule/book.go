@@ -1,0 +1,89 @@
+package schedule
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"remit/internal/store"
+)
+
+var lenient = jsontext.AllowInvalidUTF8(true)
+
+func decodeAll[T any](rows *sql.Rows, err error) (all []T, _ error) {
+	err = store.Each(rows, err, func(rows *sql.Rows) error {
+		var text []byte
+		var item T
+		err := errors.Join(rows.Scan(&text), json.Unmarshal(text, &item, lenient))
+		all = append(all, item)
+		return err
+	})
+	return all, err
+}
+
+func save(tx *store.Tx, s Schedule) error {
+	text, err := json.Marshal(s, lenient)
+	if err == nil {
+		_, err = tx.Exec("INSERT INTO schedules (name, detail) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET detail = $2", s.Name, string(text))
+	}
+	return err
+}
+
+// errRepeat says that there is a run for the same time or delivery already.
+var errRepeat = errors.New("it has had its run")
+
+// insert gives a run its id. If once is set, no other run of the schedule may have it.
+func insert(tx *store.Tx, r *Run, once string) error {
+	var seq int64
+	err := tx.QueryRow(`INSERT INTO schedule_runs (schedule, cause, once, state, created, detail) VALUES ($1, $2, $3, $4, $5, '')
+		ON CONFLICT DO NOTHING RETURNING seq`, r.Schedule, r.Cause, sql.NullString{String: once, Valid: once != ""}, r.State, r.Started.UnixMilli()).Scan(&seq)
+	if errors.Is(err, sql.ErrNoRows) {
+		return errRepeat
+	}
+	r.ID = fmt.Sprint("r", seq)
+	return errors.Join(err, update(tx, *r))
+}
+
+func seqOf(id string) int64 {
+	seq, _ := strconv.ParseInt(strings.TrimPrefix(id, "r"), 10, 64) // no run has the number 0
+	return seq
+}
+
+func update(tx *store.Tx, r Run) error {
+	text, err := json.Marshal(r, lenient)
+	if err == nil {
+		_, err = tx.Exec("UPDATE schedule_runs SET state = $2, detail = $3 WHERE seq = $1", seqOf(r.ID), r.State, string(text))
+	}
+	return err
+}
+
+// Runs gives a schedule's latest runs, or with no name those of all, the oldest first.
+func (sc *Scheduler) Runs(ctx context.Context, name string, last int) ([]Run, error) {
+	where := "schedule = $1"
+	if name == "" {
+		where = "$1 = ''"
+	} else if _, err := sc.Get(name); err != nil {
+		return nil, err
+	}
+	return decodeAll[Run](sc.DB.Query(ctx, //nolint:rowserrcheck // Each checks it
+		"SELECT detail FROM (SELECT seq, detail FROM schedule_runs WHERE "+where+" ORDER BY seq DESC LIMIT $2) ORDER BY seq", name, last))
+}
+
+// A schedule keeps the logs of so many runs, and the records of all within so long.
+const (
+	keptRuns = 100
+	keptTime = 30 * 24 * time.Hour
+)
+
+func prune(tx *store.Tx, name string, now time.Time) error {
+	_, err := tx.Exec(`DELETE FROM schedule_runs WHERE schedule = $1 AND created < $2
+		AND seq < (SELECT seq FROM schedule_runs WHERE schedule = $1 ORDER BY seq DESC LIMIT 1 OFFSET $3)`, name, now.Add(-keptTime).UnixMilli(), keptRuns-1)
+	return err
+}

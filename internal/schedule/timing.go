@@ -1,0 +1,87 @@
+package schedule
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+	_ "time/tzdata" // not every system has the zones
+
+	"github.com/robfig/cron/v3"
+)
+
+// A Timing is a cron expression in a time zone.
+type Timing struct {
+	spec cron.SpecSchedule
+	zone *time.Location
+}
+
+// ParseTiming reads five fields, or a word such as @daily.
+func ParseTiming(expression, zone string) (t Timing, err error) {
+	if t.zone, err = time.LoadLocation(zone); err != nil || zone == "" || zone == "Local" {
+		return t, fmt.Errorf("%q is not a time zone; name one such as Europe/Berlin or UTC", zone)
+	} else if strings.Contains(expression, "TZ=") {
+		return t, errors.New("give the time zone with --tz, and not in the expression")
+	}
+	parsed, err := cron.ParseStandard(strings.TrimSpace(expression))
+	spec, isCalendar := parsed.(*cron.SpecSchedule)
+	if err == nil && !isCalendar {
+		err = errors.New("it names no times of day")
+	}
+	if err != nil {
+		return t, fmt.Errorf(`%q is not a cron expression: %w. Give the minute, hour, day, month and weekday, as in "0 7 * * MON"`, expression, err)
+	}
+	if t.spec = *spec; t.Next(time.Date(2024, 1, 1, 0, 0, 0, 0, time.UTC)).IsZero() {
+		return t, fmt.Errorf("%q names a date that never comes", expression)
+	}
+	return t, nil
+}
+
+const everyHour = 1<<24 - 1
+
+// Next gives the first time after another. A time of day that the clocks jump over comes as they
+// land, and one that they pass twice comes only the first time. What runs every hour just goes on.
+func (t Timing) Next(after time.Time) time.Time {
+	spec := t.spec
+	if spec.Location = t.zone; spec.Hour&everyHour == everyHour {
+		return spec.Next(after.In(t.zone))
+	}
+	spec.Location = time.UTC // which stands for the clock on the wall
+	_, offset := after.In(t.zone).Zone()
+	for wall := spec.Next(after.UTC().Add(time.Duration(offset) * time.Second)); !wall.IsZero(); wall = spec.Next(wall) {
+		if at := t.instant(wall); at.After(after) {
+			return at
+		}
+	}
+	return time.Time{}
+}
+
+// instant gives the first moment at which the zone's clocks show a time, or a later one.
+func (t Timing) instant(wall time.Time) time.Time {
+	var at time.Time
+	for _, side := range []time.Duration{-24 * time.Hour, 24 * time.Hour} {
+		_, offset := wall.Add(side).In(t.zone).Zone()
+		at = wall.Add(-time.Duration(offset) * time.Second).In(t.zone)
+		if _, actual := at.Zone(); actual == offset {
+			return at
+		}
+	}
+	_, jump := at.ZoneBounds()
+	return jump
+}
+
+// LocalZone names this machine's time zone, or gives "".
+func LocalZone() string {
+	name, _ := os.Readlink("/etc/localtime") // Windows has none
+	if given := os.Getenv("TZ"); given != "" {
+		name = strings.TrimPrefix(given, ":")
+	}
+	if _, rest, inFolder := strings.Cut(name, "zoneinfo/"); inFolder {
+		name = rest
+	}
+	if abbreviation, _ := time.Now().Zone(); name == "" && abbreviation == "UTC" {
+		return abbreviation
+	}
+	return name
+}
