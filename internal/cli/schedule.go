@@ -108,7 +108,8 @@ func (a *app) scheduleRunCommand() *cobra.Command {
 			}
 			var r schedule.Run
 			done := a.waiting(`waiting for the run; "remit approvals" shows if it waits for you`)
-			for r, err = range api.RunSchedule.Call(cmd.Context(), c, args[0]) {
+			for latest, failure := range api.RunSchedule.Call(cmd.Context(), c, args[0]) {
+				r, err = latest, failure
 			}
 			switch done(); {
 			case err != nil:

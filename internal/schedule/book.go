@@ -72,7 +72,7 @@ func (sc *Scheduler) Runs(ctx context.Context, name string, last int) ([]Run, er
 	} else if _, err := sc.Get(name); err != nil {
 		return nil, err
 	}
-	return decodeAll[Run](sc.DB.Query(ctx, //nolint:rowserrcheck // Each checks it
+	return decodeAll[Run](sc.DB.Query(ctx,
 		"SELECT detail FROM (SELECT seq, detail FROM schedule_runs WHERE "+where+" ORDER BY seq DESC LIMIT $2) ORDER BY seq", name, last))
 }
 

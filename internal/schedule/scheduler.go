@@ -46,14 +46,14 @@ type Scheduler struct {
 // Open reads the schedules. A run that an earlier gateway left open is ended, and never started again.
 func Open(life context.Context, o Options) (*Scheduler, error) {
 	sc := &Scheduler{Options: o, life: life, schedules: map[string]Schedule{}, active: map[string]*Job{}}
-	all, err := decodeAll[Schedule](o.DB.Query(life, "SELECT detail FROM schedules")) //nolint:rowserrcheck // Each checks it
+	all, err := decodeAll[Schedule](o.DB.Query(life, "SELECT detail FROM schedules"))
 	for _, s := range all {
 		sc.schedules[s.Name] = s
 	}
 	if err != nil || len(all) == 0 {
 		return sc, err
 	}
-	open, err := decodeAll[Run](o.DB.Query(life, "SELECT detail FROM schedule_runs WHERE state IN ($1, $2)", Running, Waiting)) //nolint:rowserrcheck // likewise
+	open, err := decodeAll[Run](o.DB.Query(life, "SELECT detail FROM schedule_runs WHERE state IN ($1, $2)", Running, Waiting))
 	for _, r := range open {
 		r.State, r.Why = Interrupted, "The gateway stopped during the run."
 		err = errors.Join(err, sc.finish(r))

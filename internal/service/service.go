@@ -39,7 +39,7 @@ func (m Machine) For(command []string, home, log string, usual bool) (Service, e
 	case "darwin":
 		return m.launchd("local."+name, command, log), nil
 	}
-	return Service{}, fmt.Errorf(`Remit knows no service manager on %s; have the system start "remit serve" at sign-in`, m.System)
+	return Service{}, fmt.Errorf(`no service can be installed on %s; have the system start "remit serve" at sign-in`, m.System)
 }
 
 // unitWord keeps a word whole, and free of systemd's specifiers and variables.

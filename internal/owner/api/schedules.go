@@ -134,7 +134,7 @@ func (s *Service) addSchedule(ctx context.Context, r ScheduleRequest) (out Added
 		return out, nil
 	}
 	// It keeps what "remit run" would hand on, or put behind a placeholder.
-	named := append(cfg.Sandbox.With(r.Openings).Env, "PATH")
+	named := slices.Concat(cfg.Sandbox.Env, r.Openings.Env, []string{"PATH"})
 	for _, held := range cfg.Credentials {
 		named = append(named, held.Env)
 	}
