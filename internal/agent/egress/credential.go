@@ -2,10 +2,12 @@ package egress
 
 import (
 	"bytes"
+	"compress/gzip"
 	"context"
 	"crypto/tls"
 	"encoding/base64"
 	"errors"
+	"io"
 	"net"
 	"net/http"
 	"slices"
@@ -72,9 +74,11 @@ func (p *Proxy) tunnel(ctx context.Context, client buffered, remote net.Conn, to
 	serveHTTP(ctx, conn, func(w http.ResponseWriter, r *http.Request) { p.forward(w, r, transport, scheme, to) })
 }
 
-func (cs credentials) add(r *http.Request) {
+// add fills a request in. It gives what the answer must not show: the credentials, in each form that was sent.
+func (cs credentials) add(r *http.Request) (sent credentials) {
+	sent = slices.Clone(cs)
 	if len(cs) == 0 || r.Method == http.MethodTrace { // which would send the headers back
-		return
+		return sent
 	}
 	r.Header.Set("Accept-Encoding", "identity") // or an echo could not be found
 	for _, c := range cs {
@@ -83,18 +87,22 @@ func (cs credentials) add(r *http.Request) {
 			headers = []string{c.Header}
 		}
 		for _, name := range headers {
-			values := r.Header.Values(name)
-			for i := range values {
-				values[i] = c.fill(values[i])
+			if value := r.Header.Get(name); value != "" {
+				filled := c.fill(value)
+				r.Header[http.CanonicalHeaderKey(name)][0] = filled
+				if encoded, ok := strings.CutPrefix(filled, "Basic "); ok && filled != value {
+					sent = append(sent, Credential{Value: encoded, Placeholder: c.Placeholder})
+				}
 			}
 		}
 	}
+	return sent
 }
 
 // fill looks inside Basic authentication too, which is how git sends a token.
 func (c Credential) fill(value string) string {
 	if encoded, ok := strings.CutPrefix(value, "Basic "); ok {
-		if pair, err := base64.StdEncoding.DecodeString(encoded); err == nil {
+		if pair, err := base64.StdEncoding.DecodeString(encoded); err == nil && bytes.Contains(pair, []byte(c.Placeholder)) {
 			return "Basic " + base64.StdEncoding.EncodeToString(bytes.ReplaceAll(pair, []byte(c.Placeholder), []byte(c.Value)))
 		}
 	}
@@ -103,27 +111,63 @@ func (c Credential) fill(value string) string {
 
 // conceal turns a credential that the host sends back into its placeholder again.
 func (cs credentials) conceal(r *http.Response) error {
-	for _, c := range cs.withEncodings(r.Request) {
-		for _, values := range r.Header {
+	cs.concealHeader(r.Header)
+	if len(cs) == 0 || r.StatusCode == http.StatusSwitchingProtocols || r.Body == http.NoBody {
+		return nil
+	}
+	raw := r.Body
+	body, err := unpack(raw, r.Header)
+	if err != nil {
+		return err
+	}
+	for _, c := range cs {
+		body = transform.NewReader(body, swap{from: []byte(c.Value), to: []byte(c.Placeholder)})
+	}
+	r.Header.Del("Content-Length")
+	r.ContentLength, r.Body = -1, concealed{body, func() error {
+		defer func() { cs.concealHeader(r.Trailer) }() // which is complete only now
+		return raw.Close()
+	}}
+	return nil
+}
+
+// unpack is for hosts that compress though they were asked not to.
+func unpack(body io.Reader, h http.Header) (io.Reader, error) {
+	switch encoding := strings.ToLower(strings.Join(h.Values("Content-Encoding"), ",")); encoding {
+	case "", "identity":
+		return body, nil
+	case "gzip":
+		h.Del("Content-Encoding")
+		return gzip.NewReader(body)
+	default:
+		return nil, errors.New("its answer is in an encoding that was not asked for, and cannot be searched for the credential")
+	}
+}
+
+func (cs credentials) concealHeader(h http.Header) {
+	for _, c := range cs {
+		for _, values := range h {
 			for i := range values {
 				values[i] = strings.ReplaceAll(values[i], c.Value, c.Placeholder)
 			}
 		}
-		if r.StatusCode != http.StatusSwitchingProtocols && r.Body != http.NoBody {
-			r.Body, r.ContentLength = concealed{transform.NewReader(r.Body, swap{from: []byte(c.Value), to: []byte(c.Placeholder)}), r.Body.Close}, -1
-			r.Header.Del("Content-Length")
-		}
 	}
-	return nil
 }
 
-// withEncodings adds the form that a credential took in a request's Basic authentication.
-func (cs credentials) withEncodings(r *http.Request) credentials {
-	if encoded, ok := strings.CutPrefix(r.Header.Get("Authorization"), "Basic "); ok && len(cs) > 0 && encoded != "" {
-		return append(slices.Clip(cs), Credential{Value: encoded, Placeholder: cs[0].Placeholder})
-	}
-	return cs
+// interim conceals in the 1xx answers that come before the real one.
+type interim struct {
+	http.ResponseWriter
+	sent *credentials
 }
+
+func (w interim) WriteHeader(status int) {
+	if status < http.StatusOK {
+		w.sent.concealHeader(w.Header())
+	}
+	w.ResponseWriter.WriteHeader(status)
+}
+
+func (w interim) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
 // concealError does the same for an error, which can quote what the host sent.
 func (cs credentials) concealError(err error) error {
@@ -138,7 +182,7 @@ func (cs credentials) concealError(err error) error {
 }
 
 type concealed struct {
-	*transform.Reader
+	io.Reader
 	close func() error
 }
 

@@ -1,8 +1,15 @@
 package egress
 
 import (
+	"compress/gzip"
+	"encoding/base64"
+	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
+	"net/http/httptrace"
+	"net/netip"
+	"net/textproto"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -44,5 +51,49 @@ func TestEchoIsConcealedAcrossReads(t *testing.T) {
 	got, err := io.ReadAll(r.Body)
 	if want := strings.Repeat("se stand-in sestand-in ", 1000) + "sec"; err != nil || string(got) != want || r.Header.Get("Echo") != "a stand-in" {
 		t.Errorf("got %.80q, %v, %v", got, r.Header, err)
+	}
+}
+
+func TestEchoIsConcealedInEveryPartOfAnAnswer(t *testing.T) {
+	host := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		echo := r.Header.Get("X-Api-Key")
+		w.Header().Set("Echo", echo)
+		w.WriteHeader(http.StatusEarlyHints)
+		w.Header().Set("Content-Encoding", r.URL.Path[1:])
+		w.Header().Set("Trailer", "Late")
+		packed := gzip.NewWriter(w)
+		_, _ = io.WriteString(packed, echo)
+		_ = packed.Close()
+		w.Header().Set("Late", echo)
+	}))
+	defer host.Close()
+	pattern, _ := scope.ParseHostPattern("127.0.0.1")
+	p := Proxy{Credentials: []Credential{{pattern, "", "stand-in", "real"}}}
+	to := policy.Connection{Host: "127.0.0.1", Port: netip.MustParseAddrPort(host.Listener.Addr().String()).Port()}
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { p.forward(w, r, host.Client().Transport, "http", to) }))
+	defer proxy.Close()
+	ask := func(encoding, key string) string {
+		var early string
+		ctx := httptrace.WithClientTrace(t.Context(), &httptrace.ClientTrace{Got1xxResponse: func(_ int, h textproto.MIMEHeader) error {
+			early = h.Get("Echo")
+			return nil
+		}})
+		r, _ := http.NewRequestWithContext(ctx, http.MethodGet, proxy.URL+"/"+encoding, nil)
+		r.Header.Set("X-Api-Key", key)
+		answer, err := proxy.Client().Do(r)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer answer.Body.Close()
+		body, _ := io.ReadAll(answer.Body)
+		return fmt.Sprintf("%d %s,%s,%s,%s,", answer.StatusCode, early, answer.Header.Get("Echo"), body, answer.Trailer.Get("Late"))
+	}
+	for key, shown := range map[string]string{"stand-in": "stand-in,", "Basic " + base64.StdEncoding.EncodeToString([]byte("u:stand-in")): "Basic stand-in,"} {
+		if got := ask("gzip", key); got != "200 "+strings.Repeat(shown, 4) {
+			t.Errorf("%s: got %q", key, got)
+		}
+	}
+	if got := ask("br", "stand-in"); !strings.HasPrefix(got, "502 ") {
+		t.Errorf("an answer that cannot be searched gave %q", got)
 	}
 }

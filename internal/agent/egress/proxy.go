@@ -126,13 +126,14 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request, via http.RoundTr
 	held := p.credentialsFor(to).over(scheme, to)
 	_ = http.NewResponseController(w).EnableFullDuplex() // a server may answer before it has read it all
 	(&httputil.ReverseProxy{
-		Transport: via, FlushInterval: -1, ErrorLog: quiet, ModifyResponse: held.conceal,
-		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) { explain(w, held.concealError(err)) },
+		Transport: via, FlushInterval: -1, ErrorLog: quiet,
+		ModifyResponse: func(r *http.Response) error { return held.conceal(r) },
+		ErrorHandler:   func(w http.ResponseWriter, _ *http.Request, err error) { explain(w, held.concealError(err)) },
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.Out.URL.Scheme, r.Out.URL.Host, r.Out.Host, r.Out.URL.RawQuery = scheme, authority, authority, r.In.URL.RawQuery
-			held.add(r.Out)
+			held = held.add(r.Out)
 		},
-	}).ServeHTTP(w, r)
+	}).ServeHTTP(interim{w, &held}, r)
 }
 
 // explain puts a refusal in a header too, since few clients show the body of an answer to CONNECT.
