@@ -165,10 +165,10 @@ func TestSandboxWritesOnlyWithinTheGrant(t *testing.T) {
 	for _, name := range []string{"src/a.go", "README.md", "docs/one.md", "docs/two.txt"} {
 		w.write(name, "old\n")
 	}
-	const try = `for f in src/a.go src/b.go README.md new docs/one.md docs/two.txt out/x; do echo new > $f && echo $f; done 2>/dev/null; cat README.md`
+	const try = `for f in src/a.go src/b.go README.md other docs/one.md docs/two.txt out/x new/deep/x; do echo new > $f && echo $f; done 2>/dev/null; cat README.md`
 	equal(t, w.confined(try, w.brief("goal: Look.\nautonomy: read")).stdout, "old\n")
-	ran := w.confined(try, w.brief("goal: Fix.\npaths: [./src/**, ./docs/*.md, ./out/**, ./unused/**]"))
-	equal(t, ran.stdout, "src/a.go\nsrc/b.go\ndocs/one.md\nout/x\nold\n")
+	ran := w.confined(try, w.brief("goal: Fix.\npaths: [./src/**, ./docs/*.md, ./out/**, ./new/deep/**, ./unused/too/**]"))
+	equal(t, ran.stdout, "src/a.go\nsrc/b.go\ndocs/one.md\nout/x\nnew/deep/x\nold\n")
 	equal(t, w.read("out/x")+w.read("docs/two.txt"), "new\nold\n")
 	if _, err := os.Stat(w.path("unused")); err == nil {
 		t.Error("a granted folder that stayed empty was left behind")
@@ -321,10 +321,55 @@ func TestSandboxInAWorktree(t *testing.T) {
 	w.write("untracked", "CANARY")
 	hooks := snapshot(t, w.path(".git/hooks"), w.path(".git/config"))
 	ran := w.confined(`cat ../project/untracked; echo x > ../project/.git/hooks/pre-commit; git config a.b c; echo > .git
+		echo > ../project/.git/worktrees/tree/config.worktree && echo wrote
 		echo new > file && git add -A && git commit -qm second`, "--project", w.dir+"/tree").ok()
 	equal(t, ran.stdout, "")
 	equal(t, w.git("ls-tree", "--name-only", "tree"), "file\n")
 	equal(t, snapshot(t, w.path(".git/hooks"), w.path(".git/config")), hooks)
+}
+
+func TestSandboxFollowsGitsSettings(t *testing.T) {
+	w := sandboxWorld(t, "git")
+	w.write(w.user+"/.gitconfig", "[include]\npath = ~/.gitconfig.local\n[core]\nexcludesFile = ~/.ignored\nattributesFile = /dev/null\n[url \"https://CANARY@git.example/\"]\ninsteadOf = x:\n")
+	w.write(w.user+"/.gitconfig.local", "[user]\nname = Local\nemail = a@example.com\n[github]\ntoken = CANARY\n")
+	w.write(w.user+"/.config/git/credentials", "CANARY")
+	w.write(w.user+"/.ignored", "*.swp\n")
+	w.write(w.user+"/diary", "[a]\nb = CANARY\n")
+	w.git("init", "-q")
+	w.git("init", "-q", "nested.swp")
+	w.git("-C", "nested.swp", "remote", "add", "origin", "https://me:CANARY@git.example/b")
+	w.git("commit", "-q", "--allow-empty", "-m", "first")
+	w.git("worktree", "add", "-q", "../tree")
+	w.write(".git/config", w.read(".git/config")+"[core]\nhooksPath = scripts/hooks\n[include]\npath = ../conf/team\npath = ~/diary\n[remote \"origin\"]\nurl = https://me:CANARY@git.example/a\n")
+	w.write("conf/file", "new\n")
+	w.write(w.dir+"/tree/untracked", "")
+	before := snapshot(t, w.path(".git/worktrees"), w.path(".git/config"), w.user)
+	ran := w.confined(`cat ~/.gitconfig* ~/.config/git/* ~/diary .git/config nested.swp/.git/config /run/remit/git* >&2; mkdir -p scripts/hooks
+		for f in scripts/hooks/pre-commit conf/team .git/worktrees/tree/config.worktree; do echo '#' > $f && echo "wrote $f"; done
+		git worktree list | grep prunable; ls ../tree; git worktree prune; git add -A 2>/dev/null && git commit -qm second && git remote get-url origin`).ok()
+	equal(t, ran.stdout, "https://git.example/a\n")
+	lacks(t, ran.stderr, "CANARY")
+	equal(t, w.git("show", "--format=%an", "--name-only"), "Local\n\nconf/file\n")
+	equal(t, snapshot(t, w.path(".git/worktrees"), w.path(".git/config"), w.user), before)
+}
+
+func TestSandboxNamesWhatLostItsGuard(t *testing.T) {
+	w := sandboxWorld(t)
+	w.write(".env", "old")
+	w.write(".mcp.json", "{}")
+	cmd, out := w.command(runArgs("echo ready >&2; cat")...), new(transcript)
+	in, err := cmd.StdinPipe()
+	must(t, err)
+	cmd.Stderr = out
+	must(t, cmd.Start())
+	defer in.Close()
+	out.await(t, "ready")
+	must(t, os.Rename(w.write("saved", "new"), w.path(".env")))
+	must(t, os.WriteFile(w.path(".mcp.json"), []byte("{ }"), 0o600)) // in place, which keeps the mount
+	must(t, in.Close())
+	must(t, cmd.Wait())
+	contains(t, out.String(), `.env" was replaced from outside`)
+	lacks(t, out.String(), ".mcp.json")
 }
 
 func TestHookInASandbox(t *testing.T) {

@@ -136,6 +136,9 @@ func (a *app) runSandboxed(ctx context.Context, r api.SandboxRequest, command []
 	if err == nil {
 		exit, err = plan.Run(command, dir, alive)
 	}
+	for _, path := range exit.Unguarded {
+		a.warn(fmt.Sprintf("%q was replaced from outside during the run, and the command could reach it from then on; check it", path))
+	}
 	if err != nil {
 		return exit, fmt.Errorf("nothing was run: %w", err)
 	}

@@ -20,7 +20,7 @@ var CredentialFiles = strings.Fields(`
 	**/.env **/.env.local **/.env.*.local **/.env.dev **/.env.development **/.env.test **/.env.testing **/.env.ci
 	**/.env.qa **/.env.stage **/.env.staging **/.env.preview **/.env.prod **/.env.production **/.env.live
 	**/.env.secret **/.env.secrets **/.env.keys **/.env.bak **/.env.backup **/.env.old **/.envrc **/.dev.vars
-	**/.git-credentials **/.netrc **/_netrc **/.pgpass **/.pypirc **/.vault-token ~/.npmrc
+	**/.git-credentials **/.config/git/credentials **/.netrc **/_netrc **/.pgpass **/.pypirc **/.vault-token ~/.npmrc
 	**/id_rsa **/id_dsa **/id_ecdsa **/id_ed25519 **/.ssh/** **/.aws/** **/.azure/** **/.gnupg/** **/.kube/**
 	**/.config/gcloud/** **/.config/gh/hosts.yml **/.docker/config.json **/.cargo/credentials*
 	**/.claude/.credentials.json **/.codex/auth.json **/.gemini/oauth_creds.json **/Library/Keychains/**`)

@@ -50,7 +50,9 @@ func (s *survey) visit(name string, kind fs.FileMode, depth int) {
 		s.guards[name] = Hidden
 		return
 	case isSetting(name, kind.IsDir()) || s.Rules.Freezes(path) && !s.guarded(filepath.Dir(name)):
-		s.guards[name] = ReadOnly
+		if s.guards[name] = ReadOnly; filepath.Base(name) == "config" && kind.IsRegular() && isSetting(name, false) {
+			s.gitConfigs = append(s.gitConfigs, name) // a submodule's, or a nested repository's
+		}
 	case within(name, s.Project) && s.mounts.access(name) == ReadOnly && s.Rules.Writes(path, kind.IsDir()):
 		s.mount(name, Writable)
 	}
@@ -91,10 +93,7 @@ func (s *survey) protectSettings() {
 	if folder := filepath.Join(s.Project, ".opencode"); slices.Contains(s.Layout.Placeholders, Placeholder{Path: folder}) && s.installed("opencode") {
 		s.Layout.Placeholders = append(s.Layout.Placeholders, Placeholder{filepath.Join(folder, ".gitignore"), new("*\n")})
 	}
-	for name, text := range gitSettings {
-		s.protect(filepath.Join(s.Layout.Repository, name), &text)
-	}
-	s.protect(filepath.Join(s.Layout.Repository, "hooks"), nil)
+	s.protectGit()
 	for _, setting := range s.Settings {
 		s.protect(setting.Source, nil)
 	}

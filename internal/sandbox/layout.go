@@ -37,7 +37,7 @@ type Link struct {
 // It is an empty folder where possible, because git does not see those.
 type Placeholder struct {
 	Path string  `json:"path"`
-	Text *string `json:"text,omitempty"` // nil for a folder
+	Text *string `json:"text,omitzero"` // nil for a folder; omitempty would make one of an empty file
 }
 
 // A Layout is all that a sandbox sees of the file system.
@@ -47,6 +47,8 @@ type Layout struct {
 	Placeholders []Placeholder `json:"placeholders"`
 	// Watched are links that lead to protected files. Nothing can be mounted on a link, so they are put back afterwards.
 	Watched []Link `json:"watched"`
+	// GitConfigs are shown without the credentials in them, where one file can stand in for another.
+	GitConfigs []string `json:"git_configs"`
 
 	Project    string    `json:"project"`
 	Repository string    `json:"repository"` // git's folder for it

@@ -85,30 +85,6 @@ func (s *survey) agentWritten(path string) bool {
 	return false
 }
 
-// findRepository opens the repository of a project that is one of its worktrees. The repository's
-// own record must agree, since the project's word alone could be an agent's.
-func (s *survey) findRepository() {
-	s.Layout.Repository = filepath.Join(s.Project, ".git")
-	pointer := func(file, prefix string) string {
-		if info, err := os.Lstat(file); err != nil || !info.Mode().IsRegular() || info.Size() > scope.MaxPath {
-			return ""
-		}
-		text, _ := os.ReadFile(file) // then it points nowhere
-		path, _ := scope.Absolute(strings.TrimSpace(strings.TrimPrefix(string(text), prefix)), filepath.Dir(file), "")
-		return resolve(path)
-	}
-	own := pointer(s.Layout.Repository, "gitdir:")
-	common := filepath.Dir(filepath.Dir(own))
-	if own == "" || filepath.Base(common) != ".git" || pointer(filepath.Join(own, "gitdir"), "") != s.Layout.Repository {
-		return
-	}
-	if s.Layout.Repository = common; s.Rules.Writes(scope.NewPath(s.Project, s.Project), true) {
-		s.Write = append(slices.Clip(s.Write), common)
-	} else {
-		s.Read = append(slices.Clip(s.Read), common)
-	}
-}
-
 // installation gives the folder that holds the libraries of the programs in another, or "".
 func (s *survey) installation(folder string) string {
 	if before, _, ok := strings.Cut(folder+"/", "/node_modules/"); ok {
@@ -160,17 +136,24 @@ func (s *survey) openOwn() error {
 			delete(s.guards, path)
 		}
 	}
-	// A granted folder that is not there yet could not be made in a read-only one.
 	for place, folder := range s.Rules.Granted() {
-		_, err := os.Lstat(place)
-		if parent := filepath.Dir(place); folder && errors.Is(err, fs.ErrNotExist) && resolve(parent) == parent && within(parent, s.Project) {
-			if path := scope.NewPath(place, place); s.Rules.Writes(path, true) && !s.Rules.Hides(path, s.Stuck(path)) && !s.Rules.Freezes(path) && !isSetting(place, true) {
-				s.mounts[place] = Mount{Path: place, Source: place, Access: Writable, Folder: true}
-				s.Layout.Placeholders = append(s.Layout.Placeholders, Placeholder{Path: place})
-			}
+		if folder && s.Rules.Writes(scope.NewPath(place, place), true) && s.makeFolder(place) {
+			s.mounts[place] = Mount{Path: place, Source: place, Access: Writable, Folder: true}
 		}
 	}
 	return nil
+}
+
+// makeFolder plans a granted folder that is not there yet, since it could not be made in a read-only one.
+func (s *survey) makeFolder(place string) bool {
+	path, parent := scope.NewPath(place, place), filepath.Dir(place)
+	if _, err := os.Lstat(place); !errors.Is(err, fs.ErrNotExist) || !within(parent, s.Project) || within(place, s.Layout.Repository) && !isFolder(s.Layout.Repository) ||
+		s.Rules.Hides(path, s.Stuck(path)) || s.Rules.Freezes(path) || isSetting(place, true) || resolve(parent) != parent && !s.makeFolder(parent) {
+		return false
+	} else if held := (Placeholder{Path: place}); !slices.Contains(s.Layout.Placeholders, held) {
+		s.Layout.Placeholders = append(s.Layout.Placeholders, held)
+	}
+	return true
 }
 
 func (s *survey) openSettings() {

@@ -63,6 +63,8 @@ type Plan struct {
 type Exit struct {
 	Code   int
 	Signal os.Signal // if one ended it
+	// Unguarded are the protected paths that were replaced from outside, and so lost their protection.
+	Unguarded []string
 }
 
 // passed are the variables that describe the user's terminal and tools, and hold no credential.

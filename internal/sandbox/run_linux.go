@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 
 	"github.com/go-json-experiment/json"
@@ -26,9 +27,11 @@ const (
 
 // Run runs a command in the sandbox, on this process's standard files. The sandbox holds a copy of
 // alive until all its processes are gone.
-func (p *Plan) Run(command []string, dir string, alive *os.File) (Exit, error) {
+func (p *Plan) Run(command []string, dir string, alive *os.File) (exit Exit, _ error) {
+	replaced := p.Layout.watchGuards()
+	defer func() { exit.Unguarded = replaced() }()
 	env, prepareErr := p.prepare(linuxDoor, p.Layout.Home)
-	prepareErr = errors.Join(prepareErr, p.excludePlaceholders())
+	prepareErr = errors.Join(prepareErr, p.excludePlaceholders(), p.maskGitConfigs())
 	rules, filterErr := filterFile()
 	pair, pairErr := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err := errors.Join(prepareErr, filterErr, pairErr); err != nil {
@@ -84,22 +87,42 @@ func (p *Plan) Run(command []string, dir string, alive *os.File) (Exit, error) {
 func (p *Plan) excludePlaceholders() error {
 	var names []byte
 	for _, held := range p.placeholders {
-		if held.Text != nil && filepath.Dir(held.Path) == p.Layout.Project {
-			names = fmt.Appendf(names, "\n/%s\n", filepath.Base(held.Path))
+		if name, inside := strings.CutPrefix(held.Path, p.Layout.Project+"/"); held.Text != nil && inside && !within(held.Path, p.Layout.Repository) {
+			names = fmt.Appendf(names, "\n/%s\n", name)
 		}
 	}
-	list, longer := filepath.Join(p.Layout.Repository, "info", "exclude"), filepath.Join(p.Door, "exclude")
-	all := mounts{}
-	for _, m := range p.Layout.Mounts {
-		all[m.Path] = m
-	}
+	list, all := filepath.Join(p.Layout.Repository, "info", "exclude"), p.Layout.byPath()
 	if info, err := os.Stat(list); names == nil || err != nil || !info.Mode().IsRegular() || resolve(list) != list || all.access(list) != Writable {
 		return nil //nolint:nilerr // there is no list to add to
 	}
 	text, err := os.ReadFile(list)
-	all[list] = Mount{Path: list, Source: longer, Access: ReadOnly}
+	return errors.Join(err, p.showInstead(list, "exclude", append(text, names...)))
+}
+
+func (p *Plan) maskGitConfigs() (err error) {
+	for i, path := range p.Layout.GitConfigs {
+		text := smallFile(path, maxGitConfig)
+		if masked := withoutCredentials(text); masked != text {
+			err = errors.Join(err, p.showInstead(path, fmt.Sprint("gitconfig-", i), []byte(masked)))
+		}
+	}
+	return err
+}
+
+// showInstead mounts a text, which it keeps in the door under a name, in the place of a file.
+func (p *Plan) showInstead(path, name string, text []byte) error {
+	all := p.Layout.byPath()
+	all[path] = Mount{Path: path, Source: filepath.Join(p.Door, name), Access: ReadOnly}
 	p.Layout.Mounts = all.sorted()
-	return errors.Join(err, os.WriteFile(longer, append(text, names...), 0o600))
+	return os.WriteFile(all[path].Source, text, 0o600)
+}
+
+func (l *Layout) byPath() mounts {
+	all := mounts{}
+	for _, m := range l.Mounts {
+		all[m.Path] = m
+	}
+	return all
 }
 
 func filterFile() (*os.File, error) {

@@ -41,6 +41,8 @@ type survey struct {
 	depth  map[string]int    // of the folders to search
 	guards map[string]Access // the most that may be done with a path, whatever opens it
 	named  map[string]bool   // the files that the owner opened by name
+
+	worktrees, gitConfigs, gitHooks []string // git's records of linked worktrees, and what its settings name
 }
 
 // Survey works out what a sandbox sees: the system and the user's tools, its project, and a home of
@@ -56,9 +58,12 @@ func Survey(site Site) (*Layout, error) {
 		return nil, err
 	}
 	s.openSettings()
+	s.showWorktrees()
+	s.followGitConfig()
 	s.search()
 	s.protectSettings()
 	s.applyGuards()
+	s.listGitConfigs()
 	if s.mounts.access(s.Binary) == Hidden {
 		s.mount(s.Binary, ReadOnly)
 	}

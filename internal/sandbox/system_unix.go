@@ -34,7 +34,7 @@ var forwarded = []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, sys
 
 func exitOf(status syscall.WaitStatus) Exit {
 	if status.Signaled() {
-		return Exit{128 + int(status.Signal()), status.Signal()}
+		return Exit{Code: 128 + int(status.Signal()), Signal: status.Signal()}
 	}
 	return Exit{Code: status.ExitStatus()}
 }
