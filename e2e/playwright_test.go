@@ -251,6 +251,8 @@ func browsesInOwnProfile(t *testing.T) {
 	w.remit("approve", ask).ok()
 	s.collect(ask).ok()
 	equal(t, desk.log("POST"), []string{"POST /ask c=on&n=Mei&r=Blue"})
+	lacks(t, w.remit("log").ok().stdout, "autofill")
+	contains(t, w.remit("explain", "web.browser_click", `{"target":"e1"}`).stdout, "No page was looked at")
 	s.do("close", `{}`).ok()
 	s.open(desk.URL)
 }

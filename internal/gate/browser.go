@@ -84,7 +84,7 @@ func unseen(err error) action.Decision {
 // It reports whether the call can go on to be decided.
 func (g *Gate) see(j *judgement) bool {
 	b, r := j.target.Browser, j.call.Browsing
-	if b == nil || r == nil {
+	if b == nil || r == nil || j.explaining {
 		return true
 	}
 	b.acting.Lock()

@@ -147,6 +147,8 @@ type visit struct {
 	assumed  action.Labels
 	entered  browser.Entered
 
+	explaining bool // so no browser is looked at, let alone taken back from the owner
+
 	errand errand
 	about  *ledger.Entry // the write that the errand is for
 	local  bool          // Remit does the work, and needs no server

@@ -65,7 +65,7 @@ type Explanation struct {
 
 // Explain judges an action as Do would, and runs nothing but its contract's lookups.
 func (g *Gate) Explain(ctx context.Context, c Client, a action.Action) (Explanation, error) {
-	j := g.judge(ctx, &visit{Client: c, Request: Request{Action: a}}, (*policy.Policy).Decide)
+	j := g.judge(ctx, &visit{Client: c, Request: Request{Action: a}, explaining: true}, (*policy.Policy).Decide)
 	var notes []string
 	if j.decision.Code == action.UnknownTool {
 		return Explanation{}, errors.New(j.decision.Causes[0].Text)
@@ -76,6 +76,9 @@ func (g *Gate) Explain(ctx context.Context, c Client, a action.Action) (Explanat
 			notes = []string{"The tool's schema and pin were not checked. " + j.decision.Causes[0].Text}
 		}
 		g.decide(ctx, j, (*policy.Policy).Decide)
+	}
+	if j.call.Browsing != nil {
+		notes = append(notes, "No page was looked at. A real call is judged by its page and element, and by browser.mode.")
 	}
 	if j.decision.Verdict != action.Deny && j.call.Contract.Effect.Changes() {
 		more, err := g.explainWrite(j)

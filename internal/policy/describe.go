@@ -53,3 +53,17 @@ func (p *Policy) FixedDestinations(tool string, c *contract.Contract) ([]flow.Va
 	values, err := call.declared()
 	return values, err == nil
 }
+
+// ActsOnPages reports whether a tool is a browser's that hands data to the current page.
+func (p *Policy) ActsOnPages(a action.Action, c *contract.Contract) bool {
+	return p.browses(a) && (c.Effect == action.Write || c.Effect == action.Send)
+}
+
+// LeastEffect gives the lowest effect at which a tool's data could meet the autonomy setting. A
+// browser's typing is a write, and under skip its sends count as no more.
+func (p *Policy) LeastEffect(a action.Action, c *contract.Contract) action.Effect {
+	if p.ActsOnPages(a, c) && (p.Spec.Browser.Mode == Skip || a.Name == "browser_type" || a.Name == "browser_press_key") {
+		return action.Write
+	}
+	return c.Effect
+}

@@ -52,7 +52,9 @@ func (a *analysis) exits(t *tool) (exits []exit) {
 	if c.Destination != nil {
 		add(exit{way: ToDeclared, probes: a.declaredProbes(t)})
 	}
-	if c.Effect == action.Send {
+	if a.Policy.ActsOnPages(t.Action, c) {
+		add(exit{way: ToPosted, probes: a.probes.urls})
+	} else if c.Effect == action.Send {
 		if !t.addressed() && !t.has(contract.Named) {
 			add(exit{way: ToTool, probes: []*probe{a.newProbe(flow.NameValue(t.name))}})
 		}

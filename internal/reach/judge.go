@@ -83,7 +83,7 @@ func (a *analysis) call(t *tool, s stance, labels action.Labels) ruling {
 	if s.ask != nil {
 		object(action.Ask, "A rule asks: "+s.ask.Name+".")
 	}
-	if s.allow == nil && effect > a.Policy.Spec.Autonomy {
+	if s.allow == nil && a.Policy.LeastEffect(t.Action, t.contract) > a.Policy.Spec.Autonomy {
 		object(action.Ask, "It is above your autonomy setting, and no rule allows it.")
 	}
 	if !a.grant.Unasked(effect) {

@@ -183,3 +183,18 @@ func TestManyToolsMakeFewOutlets(t *testing.T) {
 		t.Errorf("%d paths in %d outlets, and a graph of %d bytes", len(r.Paths), len(r.Outlets()), len(r.Mermaid()))
 	}
 }
+
+func TestABrowserPostsToItsPages(t *testing.T) {
+	for keys, want := range map[string][2]string{
+		"":                      {"vouched", "asks"},
+		"browser: {mode: skip}": {"vouched", "vouched"},
+	} {
+		in, _ := input(t, "servers: {web: {command: x, profile: playwright}}\n"+keys)
+		r := reach.Analyse(in, nil)
+		for i, tool := range []string{"web.browser_type", "web.browser_click"} {
+			if got := guardOf(r, tool+":"+string(reach.ToPosted)+":private"); !strings.HasPrefix(got, want[i]) {
+				t.Errorf("with %q, %s is guarded by %q, want %q", keys, tool, got, want[i])
+			}
+		}
+	}
+}

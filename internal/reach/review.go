@@ -119,6 +119,9 @@ func (a *analysis) reviewTool(t *tool) {
 	for _, loss := range a.mislabelled(t) {
 		a.note(Mislabelled, t.name, strings.TrimSuffix(strings.TrimPrefix(loss.why, "The contract of "+t.name+" "), "."))
 	}
+	if a.Policy.ActsOnPages(t.Action, c) {
+		return // the page gives its sends their key and their preview
+	}
 	if c.Effect == action.Send && len(c.Spec.Key) == 0 && !c.Spec.Repeatable {
 		a.note(NoKey, t.name)
 	}

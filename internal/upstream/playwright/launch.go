@@ -63,13 +63,13 @@ func Prepare(parent string, ownProfile bool, proxy Proxy) (_ *Launch, err error)
 	return l, nil
 }
 
-// WebRTC would go round the proxy, and a page's own tools round the pins. The snapshot that the server
-// would save after each action could be read only past the gate.
+// WebRTC would go round the proxy, and a page's own tools round the pins. Autofill would fill the log
+// with refusals. The snapshot that the server would save after each action could be read only past the gate.
 const configText = `{
   "browser": {
     "isolated": %t,
     "initPage": [%s],
-    "launchOptions": {"proxy": %[3]s, "args": ["--force-webrtc-ip-handling-policy=disable_non_proxied_udp", "--webrtc-ip-handling-policy=disable_non_proxied_udp"]},
+    "launchOptions": {"proxy": %[3]s, "args": ["--autofill-server-url=about:blank", "--force-webrtc-ip-handling-policy=disable_non_proxied_udp", "--webrtc-ip-handling-policy=disable_non_proxied_udp"]},
     "contextOptions": {"proxy": %[3]s, "serviceWorkers": "block"}
   },
   "webmcp": false,
