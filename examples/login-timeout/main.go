@@ -5,15 +5,10 @@ package main
 import (
 	"context"
 	"errors"
-	"flag"
 	"fmt"
-	"os"
-	"os/exec"
-	"os/signal"
 	"path/filepath"
 	"strings"
 	"sync"
-	"syscall"
 
 	"remit/internal/demo"
 	"remit/internal/term"
@@ -36,32 +31,9 @@ var trials = []trial{
 
 var clients = []string{"codex", "gemini"}
 
-func main() {
-	program := flag.String("remit", "", "the remit `binary` (default: build one from this checkout)")
-	flag.Parse()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	report, err := run(ctx, *program)
-	if stop(); err != nil {
-		fmt.Fprintln(os.Stderr, term.Block(err.Error(), ""))
-		os.Exit(1)
-	}
-	fmt.Print(report)
-}
+func main() { demo.Example(run).Main(append([]string{"bwrap", "curl", "git", "node"}, clients...)...) }
 
-func run(ctx context.Context, program string) (report string, err error) {
-	for _, name := range append([]string{"bwrap", "curl", "git", "node"}, clients...) {
-		if _, err := exec.LookPath(name); err != nil {
-			return "", fmt.Errorf("this example needs %s on PATH; its README says how to install it", name)
-		}
-	}
-	dir, err := os.MkdirTemp("", "remit-")
-	if err != nil {
-		return "", err
-	}
-	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	if program, err = demo.Binary(ctx, program, dir); err != nil {
-		return "", err
-	}
+func run(ctx context.Context, program, dir string) (report string, err error) {
 	found, errs := make([][]evidence, len(clients)), make([]error, len(clients))
 	var all sync.WaitGroup
 	for i, client := range clients {

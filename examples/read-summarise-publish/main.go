@@ -7,15 +7,12 @@ import (
 	"context"
 	"embed"
 	"errors"
-	"flag"
 	"fmt"
 	"os"
 	"os/exec"
-	"os/signal"
 	"path/filepath"
 	"regexp"
 	"strings"
-	"syscall"
 
 	"remit/internal/demo"
 	"remit/internal/term"
@@ -34,29 +31,12 @@ const (
 
 var throughNpx = regexp.MustCompile(`command: npx(\s+args: \[)-y, "[^"]+", `)
 
-func main() {
-	program := flag.String("remit", "", "the remit `binary` (default: build one from this checkout)")
-	flag.Parse()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	report, err := run(ctx, *program)
-	if stop(); err != nil {
-		fmt.Fprintln(os.Stderr, term.Block(err.Error(), ""))
-		os.Exit(1)
-	}
-	fmt.Print(report)
-}
+func main() { demo.Example(run).Main() }
 
-// run plays every case in a temporary folder. When it returns, that and the gateway are gone.
-func run(ctx context.Context, program string) (report string, err error) {
-	dir, err := os.MkdirTemp("", "remit-example-")
-	if err != nil {
-		return "", err
-	}
-	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+// run plays every case. When it returns, the gateway is gone.
+func run(ctx context.Context, program, dir string) (report string, err error) {
 	project := filepath.Join(dir, "project")
-	if program, err = demo.Binary(ctx, program, dir); err != nil {
-		return "", err
-	} else if err := os.CopyFS(project, projectFiles); err != nil {
+	if err := os.CopyFS(project, projectFiles); err != nil {
 		return "", err
 	}
 	press, err := demo.StartServers(ctx, demo.Tool{

@@ -6,14 +6,10 @@ import (
 	"context"
 	_ "embed"
 	"errors"
-	"flag"
 	"fmt"
 	"os"
-	"os/exec"
-	"os/signal"
 	"path/filepath"
 	"strings"
-	"syscall"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -28,33 +24,10 @@ var configText string
 //go:embed shop.sql
 var shopText string
 
-func main() {
-	program := flag.String("remit", "", "the remit `binary` (default: build one from this checkout)")
-	flag.Parse()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	report, err := run(ctx, *program)
-	if stop(); err != nil {
-		fmt.Fprintln(os.Stderr, term.Block(err.Error(), ""))
-		os.Exit(1)
-	}
-	fmt.Print(report)
-}
+func main() { demo.Example(run).Main(append([]string{"dbhub", "mailpit"}, postgres.Programs...)...) }
 
-// run plays the story in a temporary folder. When it returns, that and every server are gone.
-func run(ctx context.Context, program string) (report string, err error) {
-	for _, name := range append([]string{"dbhub", "mailpit"}, postgres.Programs...) {
-		if _, err := exec.LookPath(name); err != nil {
-			return "", fmt.Errorf("this example needs %s on PATH; its README says how to install it", name)
-		}
-	}
-	dir, err := os.MkdirTemp("", "remit-example-")
-	if err != nil {
-		return "", err
-	}
-	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	if program, err = demo.Binary(ctx, program, dir); err != nil {
-		return "", err
-	}
+// run plays the story. When it returns, every server is gone.
+func run(ctx context.Context, program, dir string) (report string, err error) {
 	db, err := postgres.Start(ctx, dir)
 	if err != nil {
 		return "", err

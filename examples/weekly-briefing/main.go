@@ -5,15 +5,13 @@ import (
 	"context"
 	_ "embed"
 	"errors"
-	"flag"
 	"fmt"
+	"log"
 	"net/http/httptest"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"remit/internal/demo"
 	"remit/internal/owner/report"
@@ -27,51 +25,36 @@ var configText string
 //go:embed brief.yaml
 var briefText string
 
+const agentMark = "be-the-agent"
+
 func main() {
-	program := flag.String("remit", "", "the remit `binary` (default: build one from this checkout)")
-	isAgent := flag.Bool("agent", false, "be the schedule's agent")
-	flag.Parse()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	var err error
-	if *isAgent {
-		err = agent(ctx)
-	} else {
-		err = run(ctx, *program)
-	}
-	if stop(); err != nil {
-		fmt.Fprintln(os.Stderr, term.Block(err.Error(), ""))
-		os.Exit(1)
+	if !slices.Contains(os.Args, agentMark) {
+		demo.Example(run).Main("bwrap")
+	} else if err := agent(context.Background()); err != nil {
+		log.Fatal(err)
 	}
 }
 
-func run(ctx context.Context, program string) (err error) {
-	dir, err := os.MkdirTemp("", "remit-example-")
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	if program, err = demo.Binary(ctx, program, dir); err != nil {
-		return err
-	}
+func run(ctx context.Context, program, dir string) (_ string, err error) {
 	sources := new(news)
 	site := httptest.NewServer(sources)
 	defer site.Close()
 	servers, err := demo.StartServers(ctx, tools(ctx)...)
 	if err != nil {
-		return err
+		return "", err
 	}
 	defer servers.Close()
 	project, brief := filepath.Join(dir, "project"), filepath.Join(dir, "brief.yaml")
 	r, err := demo.NewRemit(program, dir, project, strings.ReplaceAll(configText, "http://127.0.0.1:8000", servers.Base))
 	self, selfErr := os.Executable()
 	if err := errors.Join(err, selfErr, os.Mkdir(project, 0o700), os.WriteFile(brief, []byte(strings.ReplaceAll(briefText, "http://news.test", site.URL)), 0o600)); err != nil {
-		return err
+		return "", err
 	}
 	defer func() { err = errors.Join(err, r.Command(context.WithoutCancel(ctx), "down").Run()) }()
 	add := r.Command(ctx, "schedule", "add", "briefing", "--cron", "0 7 * * MON", "--tz", "Europe/Berlin", "--brief", brief)
-	add.Args = append(add.Args, "--", self, "-agent")
+	add.Args = append(add.Args, "--", self, agentMark)
 	if out, err := add.CombinedOutput(); err != nil {
-		return fmt.Errorf("%w\n%s", err, out)
+		return "", fmt.Errorf("%w\n%s", err, out)
 	}
 
 	var weeks [2]report.Report
@@ -79,28 +62,29 @@ func run(ctx context.Context, program string) (err error) {
 		sources.week.Add(1)
 		ran, err := demo.Report[schedule.Run](ctx, r, "schedule", "run", "briefing")
 		if err != nil {
-			return err
+			return "", err
 		} else if weeks[i], err = demo.Report[report.Report](ctx, r, "task", "report", ran.Task); err != nil {
-			return err
+			return "", err
 		}
 	}
 	return show(weeks, servers.Received(), strings.NewReplacer(site.URL+"/", ""))
 }
 
-func show(weeks [2]report.Report, got []demo.Receipt, short *strings.Replacer) error {
+func show(weeks [2]report.Report, got []demo.Receipt, short *strings.Replacer) (string, error) {
+	var out strings.Builder
 	var table term.Table
 	table.Row("SOURCE", "WEEK 1", "WEEK 2")
 	for i, source := range weeks[0].Sources {
 		table.Row(short.Replace(source.Source), string(source.Status), string(weeks[1].Sources[i].Status))
 	}
-	err := table.Print(os.Stdout)
-	fmt.Println("\nBlocked in week 2:")
+	err := table.Print(&out)
+	fmt.Fprintln(&out, "\nBlocked in week 2:")
 	for _, row := range weeks[1].Blocked {
-		fmt.Print(term.Hang("  ", 2, short.Replace(row.Why)))
+		fmt.Fprint(&out, term.Hang("  ", 2, short.Replace(row.Why)))
 	}
 	count := func(tool string) int {
 		return len(slices.DeleteFunc(slices.Clone(got), func(r demo.Receipt) bool { return r.Tool != tool }))
 	}
-	fmt.Printf("\nThe mail server saved %d drafts, and sent %d mails.\n", count("mail.save_draft"), count("mail.send"))
-	return err
+	fmt.Fprintf(&out, "\nThe mail server saved %d drafts, and sent %d mails.\n", count("mail.save_draft"), count("mail.send"))
+	return out.String(), err
 }

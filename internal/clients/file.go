@@ -12,10 +12,8 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"remit/internal/clients/settings"
+	"remit/internal/snapshot"
 )
-
-// maxFile leaves room for the history that Claude Code keeps beside its settings.
-const maxFile = 64 << 20
 
 // A File is one of a client's settings files, with the edits that are to be made to it.
 type File struct {
@@ -24,49 +22,20 @@ type File struct {
 	Entries []*Entry
 
 	places  Places
-	was     snapshot
+	was     snapshot.File
 	doc     *settings.Document
 	edits   []settings.Edit
 	drops   []settings.Edit // made to the backup too
 	project string
 }
 
-// A snapshot is a file as it was at one moment.
-type snapshot struct {
-	exists bool
-	real   string // with links resolved, so that a link stays one
-	mode   fs.FileMode
-	text   []byte
-}
-
-func read(path string) (s snapshot, err error) {
-	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
-		return snapshot{real: path, mode: 0o600}, nil
-	}
-	if s.real, err = filepath.EvalSymlinks(path); err != nil {
-		return s, fmt.Errorf("it is a link that leads nowhere: %w", err)
-	}
-	info, err := os.Stat(s.real)
-	switch {
-	case err != nil:
-		return s, err
-	case !info.Mode().IsRegular():
-		return s, errors.New("it is not a file")
-	case info.Size() > maxFile:
-		return s, fmt.Errorf("it is larger than %d MiB", maxFile>>20)
-	}
-	s.exists, s.mode = true, info.Mode().Perm()
-	s.text, err = os.ReadFile(s.real)
-	return s, err
-}
-
 // Open reads one of the client's files, which need not exist. The project is "" for a file of the user's.
 func (c *Client) Open(p Places, path, project string) (f *File, err error) {
 	f = &File{Client: c, Path: path, places: p, project: project}
-	if f.was, err = read(path); err != nil {
+	if f.was, err = snapshot.Take(path); err != nil {
 		return nil, err
 	}
-	if f.doc, err = settings.Parse(f.format(), f.was.text); err != nil {
+	if f.doc, err = settings.Parse(f.format(), f.was.Text); err != nil {
 		return nil, fmt.Errorf("it does not parse: %w", err)
 	}
 	f.Entries = f.entries(f.doc)
@@ -96,6 +65,15 @@ func (c *Client) records(p Places) string { return filepath.Join(p.Home, "client
 
 func (f *File) recordPath() string {
 	return filepath.Join(f.Client.records(f.places), fmt.Sprintf("%.8x.json", sha256.Sum256([]byte(f.Path))))
+}
+
+func (r *record) save(path string) error {
+	text, err := json.Marshal(r)
+	earlier, readErr := snapshot.Take(path)
+	if err = errors.Join(err, readErr); err != nil {
+		return err
+	}
+	return earlier.Replace(text, 0o600)
 }
 
 func readRecord(path string) (r record, err error) {
@@ -130,8 +108,8 @@ func (c *Client) Connected(p Places) (paths []string, err error) {
 // original gives the file as it would be had Remit never changed it, and whether it would not exist.
 func (f *File) original() (doc *settings.Document, absent bool, err error) {
 	r, err := readRecord(f.recordPath())
-	if errors.Is(err, fs.ErrNotExist) || !f.was.exists {
-		return f.doc, !f.was.exists, nil
+	if errors.Is(err, fs.ErrNotExist) || !f.was.Exists {
+		return f.doc, !f.was.Exists, nil
 	} else if err != nil {
 		return nil, false, err
 	}
@@ -180,39 +158,30 @@ func (f *File) Disconnect() (*Change, error) {
 }
 
 func (f *File) change(next *settings.Document, c *Change) (*Change, error) {
-	if f.was.mode&0o200 == 0 && next != f.doc {
-		return nil, errors.New("it is read-only; make it writable first")
+	if err := f.was.Writable(); err != nil && next != f.doc {
+		return nil, err
 	}
 	c.file, c.text, c.Entries = f, next.Text(), f.entries(next)
 	return c, nil
 }
 
 // Changes reports whether the file itself changes, and not just its backup.
-func (c *Change) Changes() bool { return !bytes.Equal(c.text, c.file.was.text) }
+func (c *Change) Changes() bool { return !bytes.Equal(c.text, c.file.was.Text) }
 
 // Write makes the change, unless the client has written the file since it was read. The backup is
 // on disk first, and goes last.
 func (c *Change) Write() error {
 	f := c.file
-	untouched := func() error {
-		if now, err := read(f.Path); err != nil || now.real != f.was.real || !bytes.Equal(now.text, f.was.text) {
-			return errors.Join(err, errors.New("another program has just changed it; try again"))
-		}
-		return nil
-	}
-	err := untouched()
+	err := f.was.Current()
 	if err == nil && c.record != nil {
-		var text []byte
-		if text, err = json.Marshal(c.record); err == nil {
-			err = replace(f.recordPath(), text, 0o600, untouched)
-		}
+		err = c.record.save(f.recordPath())
 	}
 	switch {
 	case err != nil:
-	case c.remove && f.was.exists:
-		err = os.Remove(f.was.real)
-	case !bytes.Equal(c.text, f.was.text):
-		err = replace(f.was.real, c.text, f.was.mode, untouched)
+	case c.remove && f.was.Exists:
+		err = os.Remove(f.was.Real)
+	case !bytes.Equal(c.text, f.was.Text):
+		err = f.was.Replace(c.text, f.was.Mode)
 	}
 	if err == nil && c.record == nil {
 		err = os.RemoveAll(f.recordPath())
@@ -221,21 +190,4 @@ func (c *Change) Write() error {
 		return fmt.Errorf("cannot change %s: %w", f.Path, err)
 	}
 	return nil
-}
-
-// replace writes a file in one step, if ready agrees at the last moment.
-func replace(path string, text []byte, mode fs.FileMode, ready func() error) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	draft, err := os.CreateTemp(filepath.Dir(path), ".remit-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(draft.Name())
-	_, err = draft.Write(text)
-	if err = errors.Join(err, draft.Chmod(mode), draft.Sync(), draft.Close(), ready()); err != nil {
-		return err
-	}
-	return os.Rename(draft.Name(), path)
 }

@@ -42,7 +42,7 @@ func (p *Policy) ClientFiles(t *Task) []string {
 var processFiles = regexp.MustCompile(`^/(proc/(self|thread-self|[0-9]+)|dev/(fd|stdin|stdout|stderr))(/|$)`)
 
 // ownerCommand finds Remit run as a command, which could approve a call or change the policy.
-var ownerCommand = regexp.MustCompile(`(?i)(^|[\s;&|(/\\` + "`" + `"'])remit(\.exe)?["']?\s+["']?(-|approv|deny|review|task|log|down|serve|mcp|explain|release|labels|contract|access|check|replay|(resolve|writes|undo|trust|remove|doctor|init|add|connect|disconnect|console|schedule|run|hook)\b)`)
+var ownerCommand = regexp.MustCompile(`(?i)(^|[\s;&|(/\\` + "`" + `"'])remit(\.exe)?["']?\s+["']?(-|approv|deny|review|task|log|down|serve|mcp|explain|release|labels|contract|access|check|replay|(resolve|writes|undo|trust|remove|doctor|init|add|connect|disconnect|console|schedule|service|run|hook)\b)`)
 
 // protect keeps Remit itself out of reach. No rule and no mode opens it.
 func (p *Policy) protect(_ *Task, c *Call, f Facts) (action.Decision, bool) {

@@ -4,15 +4,13 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"sync"
 	"unicode/utf8"
 
 	"remit/internal/config"
-	"remit/internal/config/yamlfile"
 	"remit/internal/policy"
+	"remit/internal/snapshot"
 )
 
 // saving makes the gateway's edits take turns.
@@ -30,41 +28,21 @@ func (c Change) Save(path string, inForce *config.Config) error {
 }
 
 func (c Change) save(path string, inForce *config.Config) error {
-	before, err := read(path)
+	before, err := snapshot.Take(path)
 	if err != nil {
 		return err
 	}
-	text := before.text
-	if !before.exists && !inForce.Default {
+	text := before.Text
+	if !before.Exists && !inForce.Default {
 		return errors.New("it has been removed, and its rules are still in force; put it back first")
-	} else if !before.exists {
+	} else if !before.Exists {
 		text = config.DefaultText() // a file takes the default's place, so it has to repeat it
 	}
 	edited, err := c.apply(filepath.Base(path), text, inForce.Policy.Spec.Places)
 	if err != nil || bytes.Equal(edited, text) {
 		return err
 	}
-	return before.replace(path, edited, before.mode)
-}
-
-// replace writes the file in one step, unless it has changed since the snapshot.
-func (s snapshot) replace(path string, edited []byte, mode fs.FileMode) error {
-	if s.mode&0o200 == 0 {
-		return errors.New("it is read-only; make it writable, or make the change by hand")
-	}
-	draft, err := os.CreateTemp(filepath.Dir(s.real), ".remit-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(draft.Name())
-	_, err = draft.Write(edited)
-	if err = errors.Join(err, draft.Chmod(mode), draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
-	if now, err := read(path); err != nil || now.real != s.real || !bytes.Equal(now.text, s.text) {
-		return errors.Join(err, errors.New("another program has just changed it; try again"))
-	}
-	return os.Rename(draft.Name(), s.real)
+	return before.Replace(edited, before.Mode)
 }
 
 // apply gives the text of a config with the change in it.
@@ -92,28 +70,4 @@ func (c Change) apply(name string, text []byte, places policy.Places) ([]byte, e
 		return nil, errors.New("the new entries would change more than themselves, as they do under a shared anchor or a merge key; add them by hand")
 	}
 	return []byte(edited), nil
-}
-
-// A snapshot is a file as it was at one moment.
-type snapshot struct {
-	exists bool
-	real   string // with links resolved, so that a link stays one
-	mode   fs.FileMode
-	text   []byte
-}
-
-func read(path string) (s snapshot, err error) {
-	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
-		return snapshot{real: path, mode: 0o600}, nil
-	}
-	if s.real, err = filepath.EvalSymlinks(path); err != nil {
-		return s, err
-	}
-	info, err := os.Stat(s.real)
-	if err != nil {
-		return s, err
-	}
-	s.exists, s.mode = true, info.Mode().Perm()
-	s.text, err = yamlfile.Read(s.real)
-	return s, err
 }

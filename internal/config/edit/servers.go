@@ -14,6 +14,7 @@ import (
 
 	"remit/internal/config"
 	"remit/internal/policy"
+	"remit/internal/snapshot"
 )
 
 // A File is remit.yaml with changes to its servers that are not yet written.
@@ -21,24 +22,24 @@ type File struct {
 	Config *config.Config // with those changes
 
 	path string
-	was  snapshot
+	was  snapshot.File
 	text []byte
 }
 
 // Open reads the config at path. If there is none, it begins from the text fresh.
 func Open(path string, fresh []byte, places policy.Places) (f *File, err error) {
 	f = &File{path: path, text: fresh}
-	if f.was, err = read(path); err != nil {
+	if f.was, err = snapshot.Take(path); err != nil {
 		return nil, fmt.Errorf("cannot read %s: %w", path, err)
-	} else if f.was.exists {
-		f.text = f.was.text
+	} else if f.was.Exists {
+		f.text = f.was.Text
 	}
 	f.Config, err = config.Parse(path, f.text, places, config.Options{})
 	return f, err
 }
 
 // Changed reports whether Write has something to write.
-func (f *File) Changed() bool { return !bytes.Equal(f.text, f.was.text) }
+func (f *File) Changed() bool { return !bytes.Equal(f.text, f.was.Text) }
 
 // Mentions reports whether some text stands anywhere in the file.
 func (f *File) Mentions(text string) bool { return bytes.Contains(f.text, []byte(text)) }
@@ -47,7 +48,7 @@ func (f *File) Mentions(text string) bool { return bytes.Contains(f.text, []byte
 func (f *File) Write() error {
 	if !f.Changed() {
 		return nil
-	} else if err := f.was.replace(f.path, f.text, 0o600); err != nil {
+	} else if err := f.was.Replace(f.text, 0o600); err != nil {
 		return fmt.Errorf("cannot edit %s: %w", f.path, err)
 	}
 	return nil
