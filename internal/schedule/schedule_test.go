@@ -137,6 +137,7 @@ func TestDaylightSaving(t *testing.T) {
 		"seven on Monday stays seven":   {"0 7 * * MON", "America/New_York", "2027-11-01 00:00Z", "2027-11-09 00:00Z", []string{"01 11:00", "08 12:00"}},
 		"hourly through autumn":         {"0 * * * *", "Europe/Berlin", "2027-10-30 23:30Z", "2027-10-31 02:00Z", []string{"31 00:00", "31 01:00", "31 02:00"}},
 		"hourly through spring":         {"0 * * * *", "Europe/Berlin", "2027-03-27 23:30Z", "2027-03-28 02:00Z", []string{"28 00:00", "28 01:00", "28 02:00"}},
+		"hourly, and no midnight":       {"0 * * * FRI", "Africa/Cairo", "2027-04-29 20:00Z", "2027-04-29 23:00Z", []string{"29 22:00", "29 23:00"}},
 		"a day that lacks midnight":     {"@daily", "America/Santiago", "2027-09-04 00:00Z", "2027-09-06 12:00Z", []string{"04 04:00", "05 04:00", "06 03:00"}},
 		"a change of only half an hour": {"10 2 * * *", "Australia/Lord_Howe", "2027-10-02 00:00Z", "2027-10-03 20:00Z", []string{"02 15:30", "03 15:10"}},
 	} {

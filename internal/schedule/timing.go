@@ -44,8 +44,8 @@ const everyHour = 1<<24 - 1
 // land, and one that they pass twice comes only the first time. What runs every hour just goes on.
 func (t Timing) Next(after time.Time) time.Time {
 	spec := t.spec
-	if spec.Location = t.zone; spec.Hour&everyHour == everyHour {
-		return spec.Next(after.In(t.zone))
+	if spec.Hour&everyHour == everyHour {
+		return t.nextHourly(after)
 	}
 	spec.Location = time.UTC // which stands for the clock on the wall
 	_, offset := after.In(t.zone).Zone()
@@ -55,6 +55,25 @@ func (t Timing) Next(after time.Time) time.Time {
 		}
 	}
 	return time.Time{}
+}
+
+// nextHourly searches under one offset at a time. Given the zone itself, the library passes over a
+// whole day whose midnight the clocks skip.
+func (t Timing) nextHourly(after time.Time) time.Time {
+	spec := t.spec
+	for from := after.In(t.zone); ; {
+		spec.Location = time.FixedZone(from.Zone())
+		_, end := from.ZoneBounds()
+		if !end.IsZero() && !end.After(from) { // as Go has it on a leap year's last day
+			end = from.Add(time.Hour)
+		}
+		if next := spec.Next(after); next.IsZero() {
+			return next
+		} else if end.IsZero() || next.Before(end) {
+			return next.In(t.zone)
+		}
+		from, after = end, end.Add(-time.Nanosecond)
+	}
 }
 
 // instant gives the first moment at which the zone's clocks show a time, or a later one.
