@@ -155,6 +155,7 @@ func (r *runner) spawn(job *schedule.Job, logged *sync.WaitGroup) (*process.Proc
 // and its clock stand still.
 func (r *runner) supervise(ctx context.Context, l *launch, p *process.Process) (t *task.Task, err error) {
 	var waited time.Duration
+	var frozen bool
 	var since, halted time.Time // since when it waits, and when its task ended
 	for {
 		changed := r.gate.Approvals.Changed()
@@ -162,8 +163,13 @@ func (r *runner) supervise(ctx context.Context, l *launch, p *process.Process) (
 			open, countErr := r.gate.Approvals.WaitingIn(ctx, t.ID)
 			halt := t.Now().Halt
 			ended := halt != nil && halt.Code != action.Paused
-			if waits := !ended && (open > 0 || halt != nil); countErr == nil && waits == since.IsZero() {
-				if err := r.hold(ctx, l.job, t, p, waits); err != nil {
+			waits := !ended && (open > 0 || halt != nil)
+			if still := waits && !r.gate.HookWaits(t.ID); countErr == nil && still != frozen {
+				frozen = still
+				p.Freeze(still)
+			}
+			if countErr == nil && waits == since.IsZero() {
+				if err := r.hold(ctx, l.job, t, waits); err != nil {
 					return t, err
 				} else if waits {
 					since = time.Now()
@@ -200,12 +206,10 @@ func (r *runner) supervise(ctx context.Context, l *launch, p *process.Process) (
 	}
 }
 
-func (r *runner) hold(ctx context.Context, job *schedule.Job, t *task.Task, p *process.Process, waits bool) error {
+func (r *runner) hold(ctx context.Context, job *schedule.Job, t *task.Task, waits bool) error {
 	clock, state := task.StartClock(), schedule.Running
 	if waits {
 		clock, state = task.StopClock(), schedule.Waiting
 	}
-	err := r.steer(ctx, t, clock)
-	p.Freeze(waits)
-	return errors.Join(err, job.Set(t.ID, state))
+	return errors.Join(r.steer(ctx, t, clock), job.Set(t.ID, state))
 }

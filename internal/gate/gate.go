@@ -94,6 +94,7 @@ type Gate struct {
 	notify    Notifier
 	log       *slog.Logger
 	waiters   waiters
+	hooks     waiters  // by root task
 	flights   sync.Map // the id of a write under way → a channel that is closed when it ends
 	enqueued  chan struct{}
 	handovers handovers

@@ -83,7 +83,11 @@ func (h HostCall) key(c Client) string {
 // Before takes a client's own call through the gate, with the client in a server's place. It calls
 // tell once, and returns when the call is over: refused, reported to After, or given up.
 func (g *Gate) Before(ctx context.Context, c Client, call HostCall, tell func(Ruling)) {
-	h := &handover{key: call.key(c), tell: tell, result: make(chan wire.Object, 1), over: make(chan struct{})}
+	root := c.Task.Root().ID
+	g.hooks.add(root, 1)
+	heard := sync.OnceFunc(func() { time.AfterFunc(thawTime, func() { g.hooks.add(root, -1) }) })
+	defer heard()
+	h := &handover{key: call.key(c), tell: func(r Ruling) { tell(r); heard() }, result: make(chan wire.Object, 1), over: make(chan struct{})}
 	defer close(h.over)
 	answer := g.do(ctx, &visit{
 		Client: c, Request: Request{Action: call.Action}, until: time.Now().Add(min(call.Hold, c.Config().Approvals.Hold)),
@@ -97,6 +101,10 @@ func (g *Gate) Before(ctx context.Context, c Client, call HostCall, tell func(Ru
 		tell(Ruling{action.Deny, n.Text()})
 	}
 }
+
+// HookWaits reports whether a client in a task's tree awaits its hook's ruling, or has only just had it.
+// Such a client must not be made to stand still: its time for the hook would pass, and it would run the tool unasked.
+func (g *Gate) HookWaits(root string) bool { return g.hooks.add(root, 0) > 0 }
 
 var errUnreported = errors.New("the client did not report on it, and may have refused it itself")
 

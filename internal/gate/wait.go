@@ -63,7 +63,7 @@ func (g *Gate) await(ctx context.Context, v *visit, a *approval.Approval) (answe
 		case now.State == approval.Done && v.handover == nil:
 			return g.deliver(v, now), false
 		case now.State != approval.Pending && now.State != approval.Running:
-			if time.Since(began) > clientPatience && v.Task.Root().State().Scheduled != nil {
+			if time.Since(began) > clientPatience && v.handover == nil && v.Task.Root().State().Scheduled != nil {
 				select {
 				case <-time.After(thawTime):
 				case <-ctx.Done():
