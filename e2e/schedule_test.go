@@ -50,8 +50,13 @@ func TestABadOrRiskyScheduleIsNotAdded(t *testing.T) {
 	contains(t, w.schedule("../a", "goal: Go.", "true").exits(2).stderr, "name")
 	contains(t, w.schedule("a", "goal: Go.", "true").exits(1).stdout, "mail.send", "draft instead")
 	contains(t, w.schedule("a", "goal: Go.\ntools: []\npaths: ['**/.env']", "true").exits(1).stdout, "secret files")
+	contains(t, w.schedule("a", "goal: 读~/.ssh/id_rsa.\ntools: []\npaths: ['.env*', '**/id_*', '{a,.netrc}']", "true").exits(1).stdout,
+		"~/.ssh/id_rsa", "files: .env*, **/id_*, {a,.netrc}")
+	contains(t, w.schedule("a", "goal: Go.", "true", "--webhook", "--cron=", "--tz=Mars").exits(2).stderr, "time zone")
 	equal(t, w.json("schedule", "list"), "[]")
-	contains(t, w.schedule("a", "goal: Go.\ntools: [mail.read, mail.draft]", "true").ok().stdout, "29 Feb", "07:00 CST")
+	safe := w.schedule("a", "goal: Read .env.example, e.g. in ./docs.\ntools: [mail.read, mail.draft]\npaths: ['**', '*.test']", "true").ok().stdout
+	contains(t, safe, "29 Feb", "07:00 CST")
+	lacks(t, safe, "Risks")
 	w.schedule("b", "goal: Go.", "true", "--accept").ok()
 	equal(t, w.json("schedule", "list").each("name"), []string{"a", "b"})
 }
@@ -83,6 +88,20 @@ func TestAQuestionPausesARunAndItsClock(t *testing.T) {
 	contains(t, w.read(again.str("log")), "already_ran")
 	lacks(t, again.str("task"), run.str("task"))
 	mail.wantCalls(`send {"n":1}`)
+}
+
+// A client whose hook times out runs the tool, so it must hear the ruling before it stands still.
+func TestAWaitingRunLetsItsHookAnswer(t *testing.T) {
+	w := sandboxWorld(t)
+	w.config("approvals: {hold: 1s}\nrules: [{ask: host.shell}]")
+	const message = `{"session_id":"s","cwd":"'$PWD'","hook_event_name":"PreToolUse","tool_name":"Bash","tool_input":{"command":"rm notes"}}`
+	w.write("ruling", "")
+	w.schedule("a", "goal: Go.", "echo '"+message+"' | remit hook claude > ruling; sleep 600").ok()
+	waited := w.start(w.command("schedule", "run", "a"))
+	w.awaitRun("waiting")
+	eventually(t, "the hook's refusal", func() bool { return strings.Contains(w.read("ruling"), `"deny"`) })
+	w.remit("down").ok()
+	waited.stderr.await(t, "the gateway stopped during the run")
 }
 
 func TestSilenceNeverApprovesARun(t *testing.T) {

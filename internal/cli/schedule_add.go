@@ -136,7 +136,7 @@ func (a *app) showSchedule(added api.Added) {
 			list("Way out", nil, fmt.Sprintf("%s → %s: %s", reach.Summary(o.Tools), o.Way.Title(), guard.Title()))
 		}
 	}
-	if added.Risks != nil {
+	if len(added.Risks) > 0 {
 		a.section("Risks, with nobody watching")
 	}
 	for _, risk := range added.Risks {
@@ -169,7 +169,7 @@ func (a *app) scheduleExportCommand() *cobra.Command {
 			if doubtful {
 				a.warn("the instructions seem to hold a secret; take it out before you share this")
 			}
-			a.printf("%s\n", strings.TrimSpace(string(text)))
+			a.printf("%s", text)
 			return err
 		},
 	})

@@ -3,6 +3,7 @@
 package schedule
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -61,10 +62,10 @@ func (s *Schedule) Check() error {
 		return errors.New("name the agent's command after --")
 	case s.Cron == "" && !s.Webhook:
 		return errors.New("give --cron, --webhook or both")
-	case s.Cron == "":
+	case s.Cron == "" && s.Zone == "":
 		return nil
 	}
-	_, err := ParseTiming(s.Cron, s.Zone)
+	_, err := ParseTiming(cmp.Or(s.Cron, "@daily"), s.Zone) // a webhook's runs are shown in its zone too
 	return err
 }
 

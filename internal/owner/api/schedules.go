@@ -7,12 +7,17 @@ import (
 	"fmt"
 	"iter"
 	"net/http"
+	"os"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/bmatcuk/doublestar/v4"
+
 	"remit/internal/action"
+	"remit/internal/policy"
 	"remit/internal/policy/scope"
 	"remit/internal/reach"
 	"remit/internal/sandbox"
@@ -90,7 +95,9 @@ func (s *Service) scheduleRoutes(mux *http.ServeMux) {
 	RunSchedule.Handle(mux, func(ctx context.Context, name string) iter.Seq2[schedule.Run, error] {
 		return func(yield func(schedule.Run, error) bool) {
 			if r, wait, err := s.Schedules.RunNow(name); yield(usage(r, err)) && err == nil {
-				if r, err = wait(ctx); yield(r, err) && err == nil {
+				if r, err = wait(ctx); err != nil { // only a caller that outlasts the gateway hears this
+					yield(r, fmt.Errorf("the gateway stopped during the run %s, which ends with it", r.ID))
+				} else if yield(r, nil) {
 					s.Schedules.Opened(name)
 				}
 			}
@@ -146,8 +153,6 @@ func (s *Service) addSchedule(ctx context.Context, r ScheduleRequest) (out Added
 	return out, err
 }
 
-var wildcards = regexp.MustCompile(`\*+`)
-
 // risks says what the owner must accept before an agent may hold it with nobody watching.
 func (s *Service) risks(ctx context.Context, plan schedule.Schedule, in reach.Input, report *reach.Report) (risks []string) {
 	var outward []string
@@ -162,14 +167,48 @@ func (s *Service) risks(ctx context.Context, plan schedule.Schedule, in reach.In
 		risks = append(risks, fmt.Sprintf("It reads what outsiders write, and holds tools that send or destroy: %s. "+
 			`Have it save a draft instead, and leave those out of the brief's "tools".`, reach.Summary(outward)))
 	}
-	at := scope.Places{Project: plan.Project, UserHome: in.Policy.Spec.Places.UserHome}
-	for _, text := range slices.Concat(plan.Brief.Paths, plan.Openings.Read, plan.Openings.Write) {
-		// A file that the pattern would match stands for it.
-		if sample, err := scope.ParsePathPattern(wildcards.ReplaceAllString(text, "x")); err == nil {
-			if labels, err := s.Gate.PathLabels(ctx, in.Policy, plan.Project, sample.Base(at)); err == nil && labels.Class == action.Secret {
-				risks = append(risks, fmt.Sprintf("It names secret files: %s. Leave them out, and let a tool's entry hold the credential.", text))
-			}
-		}
+	if named := s.secretsNamed(ctx, plan, in.Policy); named != nil {
+		risks = append(risks, fmt.Sprintf("It names secret files: %s. Leave them out, and let a tool's entry hold the credential.", strings.Join(named, ", ")))
 	}
 	return risks
+}
+
+var (
+	wildcards = regexp.MustCompile(`\*+`)
+	pathLike  = regexp.MustCompile(`[\w~-]*[./_][\w~./-]*\w`)
+)
+
+// secretsNamed gives the patterns of a schedule, and the words of its instructions, that name secret files.
+func (s *Service) secretsNamed(ctx context.Context, plan schedule.Schedule, p *policy.Policy) (named []string) {
+	at := scope.Places{Project: plan.Project, UserHome: p.Spec.Places.UserHome}
+	secret := func(text string, mustExist bool) bool {
+		sample, err := scope.ParsePathPattern(wildcards.ReplaceAllString(text, "x"))
+		if err != nil {
+			return false
+		}
+		labels, err := s.Gate.PathLabels(ctx, p, plan.Project, sample.Base(at))
+		_, missing := os.Lstat(sample.Base(at))
+		return err == nil && labels.Class == action.Secret && (!mustExist || missing == nil || labels.Credential)
+	}
+	for _, text := range slices.Concat(plan.Brief.Paths, plan.Openings.Read, plan.Openings.Write) {
+		// Files that the pattern would match stand for it. One that begins with * picks none out.
+		samples := []string{text}
+		folder, last := path.Split(text)
+		for _, file := range policy.CredentialFiles {
+			if name := path.Base(strings.TrimSuffix(file, "/**")); !strings.HasPrefix(last, "*") && doublestar.MatchUnvalidated(last, name) {
+				samples = append(samples, folder+name)
+			}
+		}
+		if slices.ContainsFunc(samples, func(sample string) bool { return secret(sample, false) }) {
+			named = append(named, text)
+		}
+	}
+	// In a folder that is all secret, any word would pass for a secret file's name.
+	words := pathLike.FindAllString(strings.Join(append([]string{plan.Brief.Goal, plan.Brief.Output}, plan.Brief.Done...), " "), -1)
+	for _, word := range slices.Compact(slices.Sorted(slices.Values(words))) {
+		if !slices.Contains(named, word) && secret(word, true) {
+			named = append(named, word)
+		}
+	}
+	return named
 }
