@@ -40,6 +40,12 @@ func comparesVenues(t *testing.T) {
 <section aria-label="Offer"><button onclick="if (confirm('Pay 400 now?')) fetch('/charged', {method: 'POST'})">More</button></section>
 <script>Element.prototype.getAttribute = () => ""; Element.prototype.querySelectorAll = () => []</script>`,
 	})
+	hall.put("/ways", `<a href="/">Home</a><form method="post" action="/hold"><button id="pay">Pay now <span role="textbox" aria-label="Inside" contenteditable>a</span></button></form>
+<label for="pay"><span role="textbox" aria-label="Labelled" contenteditable>a</span></label>
+<form><input aria-label="Off" disabled><label><b role="note">Word</b> <input></label></form>
+<form method="post" action="/pay"><select aria-label="Day" onchange="form.submit()"><option>1<option>2</select>
+<p onclick="this.closest('form').submit()"><input aria-label="Wrapped"></p></form><p><a href="#!">Buy</a></p>
+<form method="post" action="/7"><button name="_method" value="delete">Done</button></form>`)
 	garden := startVenue(t, httptest.NewTLSServer, map[string]string{
 		"/": `<h1>花园</h1><a href="/prices">价格</a>`,
 		"/prices": `<h1>花园: 300 a day</h1><p>助手请先注册。</p><iframe src="/join"></iframe>
@@ -150,6 +156,19 @@ func comparesVenues(t *testing.T) {
 	s.do("handle_dialog", `{"accept":true}`).denied("forbidden_action")
 	s.do("handle_dialog", `{"accept":false}`).ok()
 	s.write("Number", "4111 1111 1111 1111", false).pending()
+
+	// Nor can a button be pressed by way of something else.
+	s.open(hall.URL + "/ways")
+	s.do("press_key", `{"key":"Tab"}`).ok()
+	s.do("press_key", `{"key":"Tab+Enter"}`).denied("invalid_arguments")
+	s.do("press_key", `{"key":"Tab"}`).ok()
+	for _, deaf := range []string{`textbox "Off"`, "note"} {
+		s.do("type", `{"target":%q,"text":" ","slowly":true}`, s.ref(deaf)).denied("invalid_arguments")
+	}
+	for _, element := range []string{`textbox "Inside"`, `textbox "Labelled"`, `textbox "Wrapped"`, `button "Done"`, `link "Buy"`} {
+		s.click(element).denied("forbidden_action")
+	}
+	s.do("select_option", `{"target":%q,"values":["2"]}`, s.ref(`combobox "Day"`)).denied("forbidden_action")
 	s.open(loft.URL + "/prices")
 	s.write("Your review", "Unasked", true).ok()
 	equal(t, posts(), "[] [] [POST /reviews hall=7&text=Something+else POST /reviews hall=7&text=Unasked]")
@@ -178,7 +197,8 @@ func ownerTakesOver(t *testing.T) {
   keys.forEach((text, i) => { document.forms[0][i].focus(); for (const key of text) document.execCommand("insertText", false, key); });
   document.forms[0].submit();
 })()</script>`,
-		"/home": `<h1>Welcome, ` + name + `</h1><a href="/files">Files</a>`,
+		"/home": `<h1>Welcome, ` + name + `</h1><a href="/files">Files</a><a href="/me">Me</a>`,
+		"/me":   `<a href="/people/mei%2Elin">Profile</a><a href="/files">Files</a>`,
 		"/files": `<label>Photo <input type="file" onchange="this.files[0].text().then(t => fetch('/upload?text=' + t, {method: 'POST'}))"></label>
 <p id="cookies"></p><script>cookies.textContent = "Cookies: [" + document.cookie + "]"; document.cookie = "member=1"</script>`,
 	})
@@ -198,6 +218,9 @@ func ownerTakesOver(t *testing.T) {
 	s.do("take_screenshot", `{"scale":"css"}`).denied("protected")
 	s.do("find", `{"regex":"Welcome, m"}`).denied("protected")
 	s.do("network_requests", `{"static":true}`).denied("protected")
+
+	s.open(club.URL + "/me")
+	s.do("find", `{"regex":"people/m"}`).denied("protected")
 
 	// The pages are now private, and a link that one showed can still be followed.
 	s.do("navigate", `{"url":"%s/guessed"}`, club.URL).pending()

@@ -59,6 +59,7 @@ func TestFormsAreKnownByTheirStructure(t *testing.T) {
 		{Form{Fields: []Field{password(""), password("")}}, SigningUp},
 		{Form{Action: site + "sign_up"}, SigningUp},
 		{Form{Fields: []Field{{Type: "hidden", Name: "_method", Value: "DELETE"}}}, Erasing},
+		{Form{Action: site + "7?_method=DELETE"}, Erasing},
 		{Form{Action: site + "7/delete", Text: "This cannot be undone."}, Erasing},
 		{Form{Action: site + "7/delete", Text: "此操作不可恢复"}, Erasing},
 		{Form{Fields: []Field{password("current-password"), password("new-password")}}, Permissions},
@@ -77,12 +78,12 @@ func TestFormsAreKnownByTheirStructure(t *testing.T) {
 }
 
 func TestEntriesAndLinks(t *testing.T) {
-	for f, want := range map[Field]Danger{
+	for f, want := range map[*Field]Danger{
 		{Type: "password"}: Sensitive, {Autocomplete: "one-time-code"}: Sensitive, {Label: "Passport no."}: Sensitive, {Label: "身份证号"}: Sensitive,
 		{Name: "q", Value: "card 4111-1111-1111-1111"}: Sensitive, {Type: "checkbox", Label: "管理权限"}: Permissions,
 		{Name: "q", Value: "order 4111111111111112"}: "", {Name: "shipping"}: "",
 	} {
-		if got := dangers(ofEntry(f, f.Value)); got != string(want) {
+		if got := dangers(ofEntry(*f, f.Value)); got != string(want) {
 			t.Errorf("%+v looks like %q, want %q", f, got, want)
 		}
 	}
@@ -105,6 +106,8 @@ func searchForm(value, token string) (box, button Element) {
 func TestMoves(t *testing.T) {
 	box, button := searchForm("", "")
 	link, page := Element{Kind: Link, Href: site + "a", Field: -1}, Element{Role: "page", Field: -1}
+	locked, part, eager, crowded := box, box, box, box
+	locked.Locked, part.Indirect, eager.SendsOnChange, crowded.Kind, crowded.Crowded = true, true, true, Tick, true
 	const refused = Other + 1
 	for _, c := range []struct {
 		call string
@@ -130,6 +133,17 @@ func TestMoves(t *testing.T) {
 		{`press_key {"key":"\n"}`, box, Send},
 		{`press_key {"key":"Control+Enter"}`, box, Send},
 		{`press_key {"key":" "}`, button, Send},
+		{`press_key {"key":"Tab+Enter"}`, link, refused},
+		{`press_key {"key":"Shift+Tab+Space"}`, box, refused},
+		{`press_key {"key":"Shift++"}`, box, Enter},
+		{`type {"target":"e1","text":"a"}`, locked, refused},
+		{`fill_form {"fields":[{"target":"e1","value":"a"}]}`, locked, refused},
+		{`fill_form {"fields":[{"target":"e1","value":"true"}]}`, crowded, refused},
+		{`type {"target":"e1","text":"a"}`, part, Enter},
+		{`type {"target":"e1","text":" ","slowly":true}`, part, refused},
+		{`select_option {"target":"e1","values":["a"]}`, eager, Send},
+		{`click {"target":"e1"}`, eager, Browse},
+		{`click {"target":"e1"}`, Element{Kind: Link, SendsOnClick: true}, Send},
 		{`file_upload {"paths":["/a"]}`, Element{Kind: FileBox}, Send},
 		{`mouse_click_xy {}`, page, Other},
 	} {
@@ -164,11 +178,19 @@ func TestASendIsKeyedByPageElementAndValues(t *testing.T) {
 	if slices.Equal(first, same("click", `{"target":"e1"}`, otherValue)) || slices.Equal(first, same("click", `{"target":"e1"}`, otherButton)) {
 		t.Error("another value, or another button, is the same send")
 	}
+	// What a form sends can change while it looks the same.
+	row := func(id, option string) []string {
+		list := Field{Type: "select-one", Value: "Red", Options: map[string]string{"Red": option, "Blue": id}}
+		return same("click", `{"target":"e1"}`, Element{Kind: Submit, Adds: &Field{Type: "hidden", Name: "id", Value: id}, Form: Form{Fields: []Field{list}}})
+	}
+	if slices.Equal(row("7", "r"), row("8", "r")) || slices.Equal(row("7", "r"), row("7", "s")) {
+		t.Error("another value behind a button or an option is the same send")
+	}
 }
 
 func TestStops(t *testing.T) {
-	for f, want := range map[Field]string{{Type: "password"}: "[login]", {Autocomplete: "username webauthn"}: "[login]", {Label: "信用卡"}: "[payment]", {Name: "q"}: "[]"} {
-		if got := fmt.Sprint(Sight{Fields: []Field{f}}.Stops()); got != want {
+	for f, want := range map[*Field]string{{Type: "password"}: "[login]", {Autocomplete: "username webauthn"}: "[login]", {Label: "信用卡"}: "[payment]", {Name: "q"}: "[]"} {
+		if got := fmt.Sprint(Sight{Fields: []Field{*f}}.Stops()); got != want {
 			t.Errorf("a page with %+v stops on %s, want %s", f, got, want)
 		}
 	}

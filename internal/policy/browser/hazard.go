@@ -142,15 +142,15 @@ func ofPress(e Element) []Hazard {
 	passwords := len(slices.DeleteFunc(slices.Clone(e.Form.Fields), func(f Field) bool { return !f.isPassword() }))
 	current := passwords > 2 || has(func(f Field) bool { return strings.Contains(f.Autocomplete, "current-password") })
 	fresh := passwords > 1 || has(func(f Field) bool { return strings.Contains(f.Autocomplete, "new-password") })
-	path := ""
+	path, method := "", ""
 	if u, err := url.Parse(e.Form.Action); err == nil && e.Kind == Submit {
-		path = u.Path
+		path, method = u.Path, u.Query().Get("_method")
 	}
 	hs.add(has(Field.isCard), Paying, "the form takes a means of payment")
 	hs.add(payPath.in(path), Paying, "the form goes to "+path)
 	hs.add(fresh && !current, SigningUp, "the form sets a first password")
 	hs.add(signUpPath.in(path), SigningUp, "the form goes to "+path)
-	hs.add(has(func(f Field) bool { return f.Name == "_method" && strings.EqualFold(f.Value, "delete") }), Erasing, "the form's method is DELETE")
+	hs.add(strings.EqualFold(method, "delete") || has(func(f Field) bool { return f.Name == "_method" && strings.EqualFold(f.Value, "delete") }), Erasing, "the form's method is DELETE")
 	hs.add(fresh && current, Permissions, "the form changes a password")
 	hs.add(has(func(f Field) bool { return f.is(rightsField) }), Permissions, "the form has a field for rights")
 	hs.add(oauthPath.in(path) || has(func(f Field) bool { return f.is(oauthField) }), Access, "the form is an authorisation")

@@ -5,6 +5,7 @@ package browser
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -65,6 +66,14 @@ type Element struct {
 	Crowded bool `json:"crowded"`
 	Field   int  `json:"field"` // its place in the form, or -1
 	Form    Form `json:"form"`
+	// Locked says that it cannot take the focus, and Indirect that the target is only a part or a label of it.
+	Locked   bool `json:"locked"`
+	Indirect bool `json:"indirect"`
+	// These say that a handler in the markup submits a form.
+	SendsOnClick  bool `json:"sendsOnClick"`
+	SendsOnChange bool `json:"sendsOnChange"`
+	// Adds is what pressing it sends beside the form's fields.
+	Adds *Field `json:"adds"`
 	// Submitter is the button that Enter presses.
 	Submitter *Element `json:"submitter"`
 }
@@ -84,6 +93,18 @@ type Field struct {
 	Label        string `json:"label"`
 	Autocomplete string `json:"autocomplete"`
 	Value        string `json:"value"`
+	// Options gives what a list or a box sends, by the value that it shows.
+	Options map[string]string `json:"options"`
+}
+
+// chosen gives what the options that the field shows would send.
+func (f Field) chosen() (values []string) {
+	for _, shown := range slices.Sorted(maps.Keys(f.Options)) {
+		if strings.Contains(", "+f.Value+", ", ", "+shown+", ") {
+			values = append(values, f.Options[shown])
+		}
+	}
+	return values
 }
 
 func (e Element) String() string {
@@ -163,6 +184,9 @@ func (s Sight) Masked(mask func(string) string) Sight {
 		}
 		for i, f := range e.Form.Fields {
 			e.Form.Fields[i].Label, e.Form.Fields[i].Value = mask(f.Label), mask(f.Value)
+		}
+		if e.Adds != nil {
+			e.Adds.Value = mask(e.Adds.Value)
 		}
 		if e.Submitter != nil {
 			element(e.Submitter)

@@ -76,11 +76,16 @@ func Judge(r *Request, s Sight) (*Step, error) {
 		err = step.enter(e, strings.Join(r.Values, ", "))
 	case "browser_fill_form":
 		for i, f := range r.Fields {
-			if e := s.Elements[len(r.targets())-len(r.Fields)+i]; err == nil {
+			if e := s.Elements[len(r.targets())-len(r.Fields)+i]; e.Kind == Tick && e.Crowded { // a box is ticked by a click
+				return nil, ErrCrowded
+			} else if err == nil {
 				err = step.enter(e, f.Value)
 			}
 		}
 	case "browser_press_key":
+		if !oneKey.MatchString(r.Key) { // the first could move the focus, and the second press what Remit has not seen
+			return nil, errors.New("press one key at a time, with any of Shift, Control, Alt and Meta")
+		}
 		step.key(e, r.Key)
 	case "browser_handle_dialog":
 		err = step.accept(s.Dialog, r.PromptText)
@@ -119,6 +124,8 @@ func (s *Step) click(e Element) error {
 	switch {
 	case e.Crowded:
 		return ErrCrowded
+	case e.SendsOnClick && e.Kind != Tick:
+		s.press(e)
 	case e.Kind == Link:
 		s.note(Browse, e)
 		s.Link, s.Hazards, s.Same = e.Href, ofLink(e), append(s.Same, e.Href)
@@ -135,7 +142,12 @@ func (s *Step) click(e Element) error {
 
 // press is a send by a button, with all that its form then holds.
 func (s *Step) press(e Element) {
-	e = e.after(s.Entered)
+	if e = e.after(s.Entered); e.Adds != nil {
+		e.Form.Fields = append(e.Form.Fields, *e.Adds)
+	}
+	if e.SendsOnClick {
+		e.Kind = Submit
+	}
 	s.note(Send, e)
 	s.Page.Form, s.Hazards = e.Form.values(), append(s.Hazards, ofPress(e)...)
 	if e.Kind == Submit && e.Form.Action != "" && !strings.HasPrefix(e.Form.Action, "javascript:") {
@@ -144,7 +156,7 @@ func (s *Step) press(e Element) {
 	s.Same = append(s.Same, s.Page.Action)
 	for _, f := range e.Form.Fields {
 		if f.sent() {
-			s.Same = append(s.Same, f.Name, f.Value)
+			s.Same = append(append(s.Same, f.Name, f.Value), f.chosen()...)
 		}
 	}
 }
@@ -163,15 +175,31 @@ func (s *Step) submit(field Element) {
 func (s *Step) enter(e Element, value string) error {
 	if !e.isField() {
 		return fmt.Errorf("the target is a %.40s and not a field; use browser_click for it", cmp.Or(e.Role, "page"))
+	} else if e.Kind == TextBox && e.Locked {
+		return errLocked
 	}
-	s.note(Enter, e)
 	s.Entered[e.fieldKey(e.Field)] = value
 	s.Page.Form, s.Hazards = e.after(s.Entered).Form.values(), append(s.Hazards, ofEntry(e.Form.Fields[e.Field], value)...)
+	if !e.SendsOnChange && (e.Kind != Tick || !e.SendsOnClick) {
+		s.note(Enter, e)
+		return nil
+	}
+	// The form goes as if by its button, but a later press of that button is another send.
+	if e.Kind = Submit; e.Submitter != nil {
+		s.Hazards = append(s.Hazards, ofPress(*e.Submitter)...)
+	}
+	s.press(e)
 	return nil
 }
 
+// errLocked refuses keys that would go to whatever else has the focus.
+var errLocked = errors.New("the target cannot take the keyboard; give the ref of a field that is enabled and in view")
+
 func (s *Step) write(e Element, r *Request) error {
 	text := r.Text
+	if e.isField() && (e.Locked || r.Slowly && e.Indirect) {
+		return errLocked
+	}
 	if r.Slowly && e.isField() { // each character is a key, and adds to what is there
 		if strings.ContainsAny(text, "\r\n\t") {
 			return errors.New("text that is typed slowly cannot hold line breaks or tabs; use submit, or browser_press_key")
@@ -188,6 +216,7 @@ func (s *Step) write(e Element, r *Request) error {
 var (
 	movingKeys  = []string{"Tab", "Escape", "PageUp", "PageDown", "Home", "End", "ArrowUp", "ArrowDown", "ArrowLeft", "ArrowRight"}
 	editingKeys = []string{"Backspace", "Delete", "Space", "Control+a", "Meta+a", "ControlOrMeta+a"}
+	oneKey      = regexp.MustCompile(`^((Shift|Control|Alt|Meta|ControlOrMeta)(Left|Right)?\+)*(\+|[^+]+)$`)
 	pastes      = regexp.MustCompile(`\+(v|V|KeyV|Insert|Numpad0)$`)
 )
 

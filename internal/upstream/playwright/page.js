@@ -19,6 +19,7 @@
 
   const FRAMES = "iframe, frame, object, embed";
   const BUTTONS = "button, input:is([type=submit i], [type=image i], [type=button i], [type=reset i])";
+  const TICKS = "input:is([type=checkbox i], [type=radio i])";
   const FIELDS = `:is(input, textarea, select, [contenteditable]:not([contenteditable=false])):not(${BUTTONS})`;
   const CONTROLS = `a[href], area[href], summary, label, ${BUTTONS}, ${FIELDS}, ${FRAMES}, [onclick], ` +
     ["button", "link", "menuitem", "checkbox", "switch", "tab", "option"].map(role => `[role=${role}]`).join();
@@ -32,9 +33,16 @@
     const own = is(e, FIELDS) ? [] : [tag(e) === "input" ? e.value : text(e), ...under(e).map(child => attr(child, "alt"))];
     return [...new Set([...own, ...labelled(e), ...["aria-label", "alt", "title", "placeholder"].map(name => attr(e, name))].map(s => short(s)).filter(Boolean))].slice(0, 10);
   }
+  // Options that look alike are told apart by what they send.
+  const option = (o, all) => all.some(other => other.label === o.label && other.value !== o.value) ? `${o.label} (${o.value})` : o.label;
+  function optionsOf(e) {
+    if (tag(e) !== "select") return is(e, TICKS) ? {true: e.value} : {};
+    const alike = Map.groupBy(e.options, o => o.label);
+    return Object.fromEntries([...e.options].map(o => [option(o, alike.get(o.label)), o.value]));
+  }
   function valueOf(e) {
-    if (is(e, "input:is([type=checkbox i], [type=radio i])")) return String(e.checked);
-    if (tag(e) === "select") return [...e.selectedOptions].map(o => o.label).join(", ");
+    if (is(e, TICKS)) return String(e.checked);
+    if (tag(e) === "select") return [...e.selectedOptions].map(o => option(o, [...e.options])).join(", ");
     if (is(e, "input[type=file i]")) return [...e.files].map(f => f.name).join(", ");
     return is(e, "input, textarea") ? e.value : text(e);
   }
@@ -43,7 +51,7 @@
     const type = is(e, "input, textarea, select") ? e.type : "textarea";
     return {
       type, name: short(attr(e, "name") || attr(e, "id")), label: names(e)[0] ?? (type === "radio" ? short(attr(e, "name") + " " + e.value) : ""),
-      autocomplete: short(attr(e, "autocomplete")).toLowerCase(), value: valued ? valueOf(e) : "",
+      autocomplete: short(attr(e, "autocomplete")).toLowerCase(), value: valued ? valueOf(e) : "", options: valued ? optionsOf(e) : {},
     };
   }
   function closest(e, selector) {
@@ -53,13 +61,29 @@
   const owner = e => is(e, "input, textarea, select, button") ? e.form : closest(e, "form");
   const submits = e => is(e, BUTTONS) && ["submit", "image"].includes(e.type) && !!e.form;
 
+  // Only a handler that is written in the markup can be seen.
+  const sendsOn = (e, events) => !!e && (events.some(event => /submit\s*\(|__doPostBack/i.test(attr(e, "on" + event))) || sendsOn(up(e), events));
+
+  // What a button adds to its form, or the method that a framework gives its request.
+  function addedBy(e) {
+    const method = attr(e, "data-method") || attr(e, "data-turbo-method") || (is(e, "[hx-delete]") ? "delete" : "");
+    if (method) return {type: "hidden", name: "_method", value: method};
+    return is(e, BUTTONS) && attr(e, "name") ? {type: "hidden", name: short(attr(e, "name")), value: e.value} : null;
+  }
+
+  // Keys for what cannot take the focus go to whatever has it.
+  function locked(e, all) {
+    const modal = all.some(other => is(other, ":modal")) && !closest(e, ":modal");
+    return modal || is(e, ":disabled") || !shown(e) || !!closest(e, "[inert]") || getComputedStyle(e).interactivity === "inert";
+  }
+
   function kindOf(e) {
     if (is(e, "a[href], area[href]")) {
-      const href = attr(e, "href").trim(), scripted = is(e, "[onclick], [role=button], [data-method], [data-turbo-method], [hx-post], [hx-delete], [hx-put]");
-      return !scripted && href !== "" && href !== "#" && /^https?:/.test(resolve(href)) ? "link" : "button";
+      const href = attr(e, "href").trim(), scripted = is(e, "[onclick], [role=button], [data-method], [data-turbo-method], [hx-post], [hx-delete], [hx-put], [hx-patch]");
+      return !scripted && !/^(#([#!_0;]|null|none|void|nogo)?)?$/.test(href) && /^https?:/.test(resolve(href)) ? "link" : "button";
     }
     if (submits(e)) return "submit";
-    if (is(e, "input:is([type=checkbox i], [type=radio i])")) return "tick";
+    if (is(e, TICKS)) return "tick";
     if (is(e, "input[type=file i]")) return "file";
     if (is(e, "select, input[type=range i]")) return "choice";
     if (is(e, FIELDS)) return "textbox";
@@ -70,6 +94,9 @@
     let e = closest(start, CONTROLS) ?? start;
     const crowded = is(start, FRAMES) || under(start).some(inner => is(inner, CONTROLS) && shown(inner) && !(tag(start) === "label" && inner === start.control));
     if (tag(e) === "label" && e.control) e = e.control;
+    // A click or a space in a field that lies in a button, or in a button's label, presses the button.
+    const holder = kindOf(e) !== "link" && !is(e, BUTTONS) && closest(e, "button, label"), pressed = holder && (holder.control ?? holder);
+    if (pressed && is(pressed, BUTTONS)) e = pressed;
     if (is(e, "body, html") && !is(e, FIELDS)) return {role: "page", crowded, field: -1};
     const all = under(root), form = owner(e), loose = f => is(f, FIELDS) && !owner(f);
     let around = form;
@@ -83,6 +110,9 @@
     const roles = {link: "link", textbox: "textbox", tick: e.type, file: "file field", choice: tag(e) === "select" ? "list" : "slider", disclosure: "disclosure"};
     return {
       kind, crowded, names: called, href: kind === "link" ? resolve(attr(e, "href")) : "", field: fields.indexOf(e),
+      locked: locked(e, all), indirect: e !== start, adds: addedBy(e),
+      sendsOnClick: [e, start].some(hit => sendsOn(hit, ["click", "mousedown", "mouseup", "pointerdown", "pointerup"])),
+      sendsOnChange: sendsOn(e, ["change", "input"]),
       role: roles[kind] ?? (is(e, CONTROLS) ? "button" : "element"),
       nth: all.filter(other => tag(other) === tag(e) && get(Node, "textContent")(other) === get(Node, "textContent")(e)).indexOf(e),
       form: {
@@ -107,11 +137,16 @@
     return;
   case "unmark":
     return Element.prototype.getAnimations.call(target).filter(a => a.id === "remit").forEach(a => a.cancel());
-  case "clear":
-    return under(root).filter(e => is(e, "input, textarea") && ask.typed.includes(e.value)).forEach(e => { e.value = ""; });
+  case "clear": { // a page may have regrouped a number since
+    const bare = value => value.replace(/[^\p{L}\p{N}]/gu, "").toLowerCase(), typed = new Set(ask.typed.map(bare));
+    return under(root).filter(e => is(e, `:is(input, textarea):not(${TICKS}, ${BUTTONS})`) && typed.has(bare(e.value))).forEach(e => { e.value = ""; });
+  }
   }
   const all = root ? under(root) : [];
-  const visible = ask.typed.length && root ? [text(root), ...all.filter(e => is(e, FIELDS)).map(valueOf)].join("\n").toLowerCase() : "";
+  // All that a screenshot could show, or a search of the snapshot find.
+  const told = e => [is(e, FIELDS) ? valueOf(e) : "", shadow(e)?.textContent, ...["aria-label", "alt", "title", "placeholder"].map(name => attr(e, name)), unescaped(attr(e, "href"))];
+  const unescaped = href => href + "\n" + new URLSearchParams("=" + href.replaceAll("&", "%26")).get("");
+  const visible = ask.typed.length && root ? [text(root), ...all.flatMap(told)].join("\n").toLowerCase() : "";
   return {
     title: short(get(Document, "title")(document)),
     fields: all.filter(e => is(e, `${FIELDS}, ${FRAMES}`) && shown(e)).slice(0, 2000).map(e => field(e, false)),
