@@ -195,9 +195,10 @@ func ownerTakesOver(t *testing.T) {
   let keys;
   while (!(keys = (await (await fetch("/keys")).text()).split("|").slice(1)).length) await new Promise(done => setTimeout(done, 100));
   keys.forEach((text, i) => { document.forms[0][i].focus(); for (const key of text) document.execCommand("insertText", false, key); });
+  console.log(keys.join());
   document.forms[0].submit();
 })()</script>`,
-		"/home": `<h1>Welcome, ` + name + `</h1><a href="/files">Files</a><a href="/me">Me</a>`,
+		"/home": `<h1>Welcome, ` + name + `</h1><a href="/files">Files</a><a href="/me">Me</a><input value="MEI LIN"><script>console.log(location.href)</script>`,
 		"/me":   `<a href="/people/mei%2Elin">Profile</a><a href="/files">Files</a>`,
 		"/files": `<label>Photo <input type="file" onchange="this.files[0].text().then(t => fetch('/upload?text=' + t, {method: 'POST'}))"></label>
 <p id="cookies"></p><script>cookies.textContent = "Cookies: [" + document.cookie + "]"; document.cookie = "member=1"</script>`,
@@ -215,6 +216,7 @@ func ownerTakesOver(t *testing.T) {
 	equal(t, club.log("GET /home"), []string{"GET /home p=tr0ub4dor+%263+horse&u=mei.lin"})
 	w.remit("task", "resume", id).ok()
 	contains(t, s.read(), "Welcome, [redacted]", "/home?u=[redacted]&p=[redacted]")
+	lacks(t, s.page, "MEI LIN")
 	s.do("take_screenshot", `{"scale":"css"}`).denied("protected")
 	s.do("find", `{"regex":"Welcome, m"}`).denied("protected")
 	s.do("network_requests", `{"static":true}`).denied("protected")

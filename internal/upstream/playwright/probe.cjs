@@ -130,6 +130,8 @@ function listen(binding) {
 async function handOver() {
   handedOver = true;
   for (const page of pages) {
+    // The server copies every tab's console to a file and names it to the model. No mask reaches that.
+    Object.getPrototypeOf(tabOf(page)._consoleLog).appendLine = () => {};
     const context = page.context(), binding = "remitTyped";
     if (watched.has(context)) continue;
     watched.add(context);
