@@ -104,6 +104,23 @@ func TestAWaitingRunLetsItsHookAnswer(t *testing.T) {
 	waited.stderr.await(t, "the gateway stopped during the run")
 }
 
+func TestARunIsNotToldBetterThanItWent(t *testing.T) {
+	w := sandboxWorld(t)
+	w.config("")
+	const script = `for code in 200 503; do for event in Pre Post; do echo '{"session_id":"s","cwd":"'$PWD'","hook_event_name":"'$event'ToolUse","tool_name":"WebFetch",` +
+		`"tool_input":{"url":"https://a.example/'$code'"},"tool_response":{"code":'$code',"result":"x"}}' | remit hook claude; done; done; ` +
+		`echo > fetched; until [ -e stopped ]; do sleep 0.05; done`
+	w.write("fetched", "")
+	w.schedule("a", "goal: Go.\nsources: [https://a.example/200, https://a.example/503]", script).ok()
+	w.start(w.command("schedule", "run", "a"))
+	eventually(t, "its fetches", func() bool { return w.read("fetched") != "" })
+	w.remit("task", "stop", w.awaitRun("running").str("task")).ok()
+	w.write("stopped", "")
+	run := w.awaitRun("failed")
+	contains(t, run.str("why"), "stopped")
+	equal(t, run.at("sources").each("status"), []string{"ok", "failed"})
+}
+
 func TestSilenceNeverApprovesARun(t *testing.T) {
 	w := sandboxWorld(t)
 	mail := w.mock("mail", script{Tools: named("read", "draft", "send")})

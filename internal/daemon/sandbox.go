@@ -201,7 +201,7 @@ func (g *gateway) endSandboxes(ctx context.Context, id string) bool {
 	for _, record := range over {
 		t, failed := g.gate.Tasks.ByID(ctx, record.Task)
 		if failed == nil {
-			failed = errors.Join(g.gate.StickWritten(clientOf(t, g.config.Load), record.Changed()), g.setStateAside(t), g.endTask(ctx, t, "its command ended"))
+			failed = errors.Join(g.gate.StickWritten(clientOf(t, g.config.Load), record.Changed()), g.setStateAside(t), g.endTask(ctx, t, commandEnded))
 		}
 		if failed == nil || errors.Is(failed, task.ErrUnknown) {
 			failed = runs.Forget(record.Task)
@@ -242,3 +242,6 @@ func (g *gateway) boundTask(ctx context.Context, bound *task.Task, token string)
 	}
 	return nil, errors.New("the token names no task of this sandbox")
 }
+
+// commandEnded is why a sandbox's task stops if nothing stopped it before.
+const commandEnded = "its command ended"

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -200,6 +201,8 @@ func (r *runner) supervise(ctx context.Context, l *launch, p *process.Process) (
 				return t, fmt.Errorf("its command ended with %s", status)
 			} else if t != nil && !t.State().Expires.IsZero() && time.Until(t.State().Expires) < 0 {
 				return t, errors.New("it ran out of time")
+			} else if t != nil && t.State().Status == task.Stopped && t.State().Reason != commandEnded {
+				return t, errors.New("its task was stopped: " + cmp.Or(t.State().Reason, "you stopped it")) // an agent that is refused still exits with 0
 			}
 			return t, nil
 		}

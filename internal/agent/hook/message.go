@@ -109,11 +109,13 @@ func (m Message) Event() (e Event, matters bool, err error) {
 		for _, value := range []jsontext.Value{m.Response, m.Output, m.Error, m.Why} {
 			texts = appendTexts(texts, value)
 		}
-		var gemini struct {
-			Error jsontext.Value `json:"error"`
+		var told struct {
+			Error jsontext.Value `json:"error"` // Gemini CLI's
+			Code  int            `json:"code"`  // the HTTP status, from Claude Code's WebFetch
 		}
-		_ = json.Unmarshal(m.Response, &gemini, lenient) // the others' results have any form
-		e.Output, e.Failed = strings.Join(texts, "\n"), strings.HasSuffix(m.Name, "Failure") || gemini.Error.Kind() == '{'
+		_ = json.Unmarshal(m.Response, &told, lenient) // the others' results have any form
+		e.Output, e.Failed = strings.Join(texts, "\n"), strings.HasSuffix(m.Name, "Failure") || told.Error.Kind() == '{' ||
+			m.Tool == "WebFetch" && told.Code >= 400
 	case Before:
 		// In its other modes nobody may be there, and Cursor obeys a question only about the shell.
 		e.Window = m.Client == "claude" && slices.Contains([]string{"", "default", "acceptEdits", "plan"}, m.Mode) || m.Name == "beforeShellExecution"
