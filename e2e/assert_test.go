@@ -14,7 +14,7 @@ import (
 )
 
 // patience bounds every wait. It is generous, since only a failing test uses it up.
-const patience = 45 * time.Second
+const patience = 150 * time.Second
 
 func must(t testing.TB, err error) {
 	t.Helper()

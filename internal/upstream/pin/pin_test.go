@@ -1,7 +1,6 @@
 package pin
 
 import (
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -39,7 +38,7 @@ func TestOnlyWhatWasReviewedIsAccepted(t *testing.T) {
 	db, err := store.OpenMemory(t.Context())
 	must(err)
 	defer db.Close()
-	log, err := audit.Open(t.Context(), db, make([]byte, 32), filepath.Join(t.TempDir(), "head"), nil)
+	log, err := audit.Open(t.Context(), db, make([]byte, 32), "", nil)
 	must(err)
 	p := New(db, log)
 	runs := func(name, definition string) bool {
