@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -15,18 +16,13 @@ import (
 
 	"remit/internal/action"
 	"remit/internal/agent/hook"
-	"remit/internal/agent/mcp"
+	"remit/internal/agent/hook/early"
 	"remit/internal/clients"
 	"remit/internal/gate"
 	"remit/internal/owner/api"
-	"remit/internal/version"
 )
 
-// Clients run the tool once a hook's time is up, and the shortest time that one gives by default is a minute.
-const (
-	hookDeadline = 55 * time.Second
-	hookHold     = 50 * time.Second
-)
+const hookDeadline = hook.Hold + 5*time.Second
 
 func (a *app) hookCommand() *cobra.Command {
 	return &cobra.Command{
@@ -70,7 +66,11 @@ type hooked struct {
 
 func (a *app) hook(ctx context.Context, client string) hooked {
 	began := time.Now()
-	text, err := io.ReadAll(io.LimitReader(os.Stdin, hook.MaxMessage+1))
+	rest := early.Wait()
+	text, err := io.ReadAll(io.LimitReader(io.MultiReader(bytes.NewReader(rest.Read), os.Stdin), hook.MaxMessage+1))
+	if rest.Failure != "" {
+		err = errors.New(rest.Failure)
+	}
 	m, unreadable := hook.Read(client, text)
 	h := hooked{client: cmp.Or(m.Client, client), before: m.Name == "" || m.Moment() == hook.Before, ruling: gate.Ruling{Verdict: action.Allow}}
 	if h.err = cmp.Or(err, unreadable); h.err != nil {
@@ -81,13 +81,9 @@ func (a *app) hook(ctx context.Context, client string) hooked {
 		return h
 	}
 	home, places, err := a.clientPlaces()
-	hello := mcp.Hello{Protocol: version.Protocol, Token: taskToken(), Agent: m.Client, Hook: true}
-	dir, sure := m.Project(os.Getenv)
-	if !sure {
-		hello.Conversation = e.Conversation
-	}
+	hello := m.Hello(e, os.Getenv)
 	if err == nil {
-		hello.Project, err = findProject(dir)
+		hello.Project, err = findProject(hello.Project)
 	}
 	if h.err = err; err != nil {
 		return h
@@ -107,7 +103,7 @@ func (a *app) hook(ctx context.Context, client string) hooked {
 		return h
 	}
 	defer conn.Close()
-	e.HoldMS = (hookHold - time.Since(began)).Milliseconds()
+	e.HoldMS = (hook.Hold - time.Since(began)).Milliseconds()
 	reply, err := hook.Ask(conn, e)
 	if h.ruling, h.err = reply.Ruling, err; reply.Error != "" {
 		h.err = errors.New(reply.Error)

@@ -41,7 +41,7 @@ func (g *gateway) listenAgents(ctx context.Context) error {
 		return err
 	}
 	g.accept(ctx, l, func(conn net.Conn) { g.serveAgent(ctx, conn, key, nil) })
-	return nil
+	return g.listenHooks(ctx, key)
 }
 
 // accept serves each of a listener's connections, until ctx ends.

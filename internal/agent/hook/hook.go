@@ -15,13 +15,14 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"remit/internal/action"
+	"remit/internal/agent/hook/early"
 	"remit/internal/clients"
 	"remit/internal/config"
 	"remit/internal/gate"
 )
 
 // MaxMessage is the size of the largest message that a client may send.
-const MaxMessage = 64 << 20
+const MaxMessage = early.MaxMessage
 
 // A Moment is when a hook runs.
 type Moment string
@@ -84,11 +85,20 @@ func Serve(ctx context.Context, conn net.Conn, r *bufio.Reader, g *gate.Gate, c 
 			failure = fmt.Errorf("%v\n%s", cause, debug.Stack())
 		}
 	}()
-	serve(ctx, conn, r, g, c)
+	send := func(r Reply) { _ = json.MarshalWrite(conn, r, lenient) } // a hook that has gone has refused
+	var e Event
+	_ = conn.SetDeadline(time.Now().Add(readTime))
+	if err := json.UnmarshalDecode(jsontext.NewDecoder(io.LimitReader(r, 2*MaxMessage), lenient), &e); err != nil {
+		send(Reply{Error: err.Error()})
+	} else {
+		_ = conn.SetDeadline(time.Time{})
+		rule(ctx, conn, e, g, c, send)
+	}
 	return nil
 }
 
-func serve(ctx context.Context, conn net.Conn, r *bufio.Reader, g *gate.Gate, c gate.Client) {
+// rule brings an event to the gate, sends one reply and hangs up.
+func rule(ctx context.Context, conn net.Conn, e Event, g *gate.Gate, c gate.Client, send func(Reply)) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	answered := make(chan struct{})
@@ -96,16 +106,9 @@ func serve(ctx context.Context, conn net.Conn, r *bufio.Reader, g *gate.Gate, c 
 		if close(answered); err != nil {
 			r = Reply{Error: err.Error()}
 		}
-		_ = json.MarshalWrite(conn, r, lenient) // a hook that has gone has refused
+		send(r)
 		_ = conn.Close()
 	}
-	var e Event
-	_ = conn.SetDeadline(time.Now().Add(readTime))
-	if err := json.UnmarshalDecode(jsontext.NewDecoder(io.LimitReader(r, 2*MaxMessage), lenient), &e); err != nil {
-		reply(Reply{}, err)
-		return
-	}
-	_ = conn.SetDeadline(time.Time{})
 	cfg := c.Config()
 	if err := g.Tasks.Hear(ctx, c.Task, e.Conversation, e.Prompt, cfg.Prompts == config.TrustPrompts); err != nil {
 		reply(Reply{}, err)

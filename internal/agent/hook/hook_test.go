@@ -3,8 +3,10 @@ package hook
 import (
 	"bufio"
 	"net"
+	"slices"
 	"testing"
 
+	"remit/internal/agent/hook/early"
 	"remit/internal/gate"
 )
 
@@ -17,5 +19,16 @@ func TestAPanicRefusesOneEventAndSparesTheGateway(t *testing.T) {
 	}
 	if <-served == nil {
 		t.Error("the panic was not reported")
+	}
+}
+
+func TestEveryVariableOfAGreetingIsRelayed(t *testing.T) {
+	for _, client := range Clients {
+		Message{Client: client}.Hello(Event{}, func(name string) string {
+			if !slices.Contains(early.Variables, name) {
+				t.Errorf("%s is not relayed", name)
+			}
+			return ""
+		})
 	}
 }
