@@ -46,3 +46,14 @@ func TestARelayedHookRefusesWhenTheGatewayStops(t *testing.T) {
 	held.wait()
 	equal(t, doc(said.String()).str("hookSpecificOutput.permissionDecision"), "deny")
 }
+
+func TestAMessageTooLargeToRelayIsReadWhole(t *testing.T) {
+	w := newWorld(t)
+	w.config(hookRules)
+	c := w.coder("claude")
+	c.prompt("tidy up")
+	for path, want := range map[string]string{".env": "deny", "notes.txt": ""} {
+		verdict, _ := c.before("Write", fmt.Sprintf(`{"content":%q,"file_path":%q}`, strings.Repeat("x", 1<<20), path))
+		equal(t, verdict, want)
+	}
+}

@@ -15,14 +15,13 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"remit/internal/action"
-	"remit/internal/agent/hook/early"
 	"remit/internal/clients"
 	"remit/internal/config"
 	"remit/internal/gate"
 )
 
 // MaxMessage is the size of the largest message that a client may send.
-const MaxMessage = early.MaxMessage
+const MaxMessage = 64 << 20
 
 // A Moment is when a hook runs.
 type Moment string

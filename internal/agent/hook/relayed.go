@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"remit/internal/agent/hook/early"
 	"remit/internal/agent/mcp"
@@ -45,7 +46,7 @@ func ReadRelayed(conn net.Conn) (r Relayed, ok bool) {
 	for i := range fields {
 		var size uint32
 		var field strings.Builder
-		if binary.Read(conn, binary.BigEndian, &size) != nil || size > MaxMessage {
+		if binary.Read(conn, binary.BigEndian, &size) != nil || size > early.MaxMessage {
 			return r, false
 		} else if _, err := io.CopyN(&field, conn, int64(size)); err != nil {
 			return r, false
@@ -73,9 +74,11 @@ func ReadRelayed(conn net.Conn) (r Relayed, ok bool) {
 	if !filepath.IsAbs(r.Hello.Project) {
 		r.Hello.Project = filepath.Join(dir, r.Hello.Project)
 	}
-	r.Hello.Project, err = filepath.EvalSymlinks(filepath.Clean(r.Hello.Project) + "/") // the slash asks for a folder
 	r.Hello.Project = filepath.Clean(r.Hello.Project)
-	return r, err == nil
+	// Both ways in must name one task. A link such as /proc/self leads elsewhere from the hook, and
+	// the JSON of the agent socket replaces bytes that are not UTF-8.
+	resolved, err := filepath.EvalSymlinks(r.Hello.Project + "/") // the slash asks for a folder
+	return r, err == nil && resolved == r.Hello.Project && utf8.ValidString(resolved)
 }
 
 // Serve is the package's Serve, with the reply in the client's words.

@@ -18,8 +18,9 @@ const (
 const (
 	// Socket is the name of the socket in the home. Another format would need another name.
 	Socket = "hook.sock"
-	// MaxMessage is the size of the largest message that a client may send.
-	MaxMessage = 64 << 20
+	// MaxMessage is the size of the largest message that is relayed. Reading one can take thirty
+	// times its size in memory, which for a larger one should be the hook's and not the gateway's.
+	MaxMessage = 256 << 10
 )
 
 // Variables are those that a hook's greeting depends on.

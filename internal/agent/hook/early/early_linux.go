@@ -4,7 +4,7 @@ import "syscall"
 
 // headStart is how long the program waits, in nanoseconds. After that it comes up beside the relay,
 // so that a signal or the deadline ends a held call with a refusal.
-const headStart = 50e6
+const headStart = 5e6
 
 func init() {
 	client, home := asked(split(readFile("/proc/self/cmdline")))
